@@ -1,0 +1,64 @@
+package frame
+
+import (
+	"image"
+	"math"
+
+	"github.com/eglpipe/eglpipe/internal/enum"
+)
+
+// Camera is the model of the camera that would take a frame as it now is.
+type Camera struct {
+	Size image.Point
+	K    Matrix // intrinsics
+	Lens Lens
+	// D holds the lens's coefficients in OpenCV's order: k1, k2, p1, p2, k3, k4, k5, k6,
+	// or k1 to k4 for a fisheye.
+	D [8]float64
+	// R turns the physical camera's axes into this frame's. It is the identity until the
+	// frame has been rectified.
+	R Matrix
+	// Rectified is the pinhole camera that undistorting gives, where the calibration
+	// names one. Without it, undistorting keeps K and R.
+	Rectified *Camera
+}
+
+// Lens is a model of distortion.
+type Lens uint8
+
+// The lens models.
+const (
+	Pinhole Lens = iota // no distortion
+	PlumbBob
+	Rational
+	Fisheye // equidistant
+)
+
+// Choices lists ROS's names for the models, indexed by value.
+func (Lens) Choices() []string {
+	return []string{"pinhole", "plumb_bob", "rational_polynomial", "equidistant"}
+}
+
+func (l Lens) String() string { return enum.Name(l) }
+
+// Project returns the pixel at which a ray in this frame's axes is seen.
+func (c *Camera) Project(ray [3]float64) (x, y float64) {
+	d := c.D
+	if c.Lens == Fisheye {
+		r := math.Hypot(ray[0], ray[1])
+		if r > 0 {
+			angle := math.Atan2(r, ray[2])
+			a2 := angle * angle
+			scale := angle * (1 + a2*(d[0]+a2*(d[1]+a2*(d[2]+a2*d[3])))) / r
+			x, y = ray[0]*scale, ray[1]*scale
+		}
+	} else {
+		u, v := ray[0]/ray[2], ray[1]/ray[2]
+		r2 := u*u + v*v
+		radial := (1 + r2*(d[0]+r2*(d[1]+r2*d[4]))) / (1 + r2*(d[5]+r2*(d[6]+r2*d[7])))
+		x = u*radial + 2*d[2]*u*v + d[3]*(r2+2*u*u)
+		y = v*radial + d[2]*(r2+2*v*v) + 2*d[3]*u*v
+	}
+	p := c.K.Apply([3]float64{x, y, 1})
+	return p[0], p[1]
+}

@@ -1,0 +1,54 @@
+package pipeline
+
+import (
+	"io"
+	"log/slog"
+
+	"github.com/eglpipe/eglpipe/frame"
+)
+
+// Env is what a run gives to a worker.
+type Env struct {
+	Name   string
+	Log    *slog.Logger
+	Device frame.Device // nil if no stage of the graph supplies one
+	Stream frame.Stream // the chain's; nil without a device
+	Inputs []Port
+
+	stop   func()
+	kept   *io.Closer
+	copied func(input, bytes int)
+}
+
+// Port is one input of a worker, as the plan settled it.
+type Port struct {
+	Feed
+	Via frame.Via
+}
+
+// Stop ends the whole run cleanly, as closing a window does. Any goroutine may call it.
+func (e *Env) Stop() { e.stop() }
+
+// Copied counts a copy that the worker made of an input's pixels.
+func (e *Env) Copied(input, bytes int) { e.copied(input, bytes) }
+
+// Keep returns state that outlives a plan, such as a window or a file. The first call of
+// a stage in a run opens it, later calls return it, and the end of the run closes it.
+func Keep[T io.Closer](e *Env, open func() (T, error)) (T, error) {
+	if kept, ok := (*e.kept).(T); ok {
+		return kept, nil
+	}
+	kept, err := open()
+	if err == nil {
+		*e.kept = kept
+	}
+	return kept, err
+}
+
+// ImageAllocator is the [Worker] of an [OnGL] stage. It makes the buffers of its own
+// eglimage edge, because an EGLImage belongs to one EGL display. Any goroutine may call
+// it, and the buffers are freed after the worker has closed.
+type ImageAllocator interface {
+	// AllocImage returns CUDA arrays if arrays is set, else a [frame.Uploader]'s buffer.
+	AllocImage(f frame.Format, arrays bool) (frame.Buffer, error)
+}

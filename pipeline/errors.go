@@ -1,0 +1,83 @@
+package pipeline
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// Position is a place in a file. Line is 0 where there is none, as for a graph built
+// in Go.
+type Position struct {
+	File         string
+	Line, Column int
+}
+
+func (p Position) String() string {
+	if p.Line == 0 {
+		return p.File
+	}
+	return fmt.Sprintf("%s:%d:%d", p.File, p.Line, p.Column)
+}
+
+// positions finds the values in a file by their dotted keys.
+type positions map[string]Position
+
+// of returns the position of a key, or else of the nearest key around it.
+func (p positions) of(key string) Position {
+	for {
+		if at, ok := p[key]; ok || key == "" {
+			return at
+		}
+		key = key[:max(strings.LastIndexByte(key, '.'), 0)]
+	}
+}
+
+// Error is a failure with its owner.
+type Error struct {
+	Position Position
+	Stage    string // empty if it concerns the whole graph
+	Err      error
+}
+
+func (e *Error) Error() string {
+	text := e.Err.Error()
+	for _, owner := range []string{e.Stage, e.Position.String()} {
+		if owner != "" {
+			text = owner + ": " + text
+		}
+	}
+	return text
+}
+
+func (e *Error) Unwrap() error { return e.Err }
+
+// Problems is everything that is wrong with a graph, or keeps it from being planned.
+// No frame has been processed.
+type Problems []*Error
+
+func (p Problems) Error() string {
+	lines := make([]string, len(p))
+	for i, e := range p {
+		lines[i] = e.Error()
+	}
+	return strings.Join(lines, "\n")
+}
+
+// Unwrap lets errors.Is and errors.As see each problem.
+func (p Problems) Unwrap() []error {
+	errs := make([]error, len(p))
+	for i, e := range p {
+		errs[i] = e
+	}
+	return errs
+}
+
+// blame makes err this stage's error, at the line of the key that it names.
+func (n *Node) blame(err error) *Error {
+	key := ""
+	if keyed, ok := errors.AsType[*KeyError](err); ok {
+		key = keyed.Key
+	}
+	return &Error{Position: n.at.of(key), Stage: n.name, Err: err}
+}

@@ -1,0 +1,115 @@
+package pipeline
+
+import (
+	"time"
+
+	"github.com/eglpipe/eglpipe/frame"
+	"github.com/eglpipe/eglpipe/internal/enum"
+)
+
+// Graph is a pipeline, as loaded from a file or built in Go. Running does not change it.
+type Graph struct {
+	Name    string
+	Backend Backend
+	Strict  bool // every fallback is an error
+	NoFuse  bool // every stage gets a launch of its own
+
+	nodes []*Node
+	at    positions // of the top-level keys
+}
+
+// New returns an empty graph.
+func New() *Graph { return &Graph{} }
+
+// Add adds a stage that reads the given inputs. Mistakes are reported by
+// [Graph.Validate], which planning and running call.
+func (g *Graph) Add(name string, s Stage, from ...Input) *Node {
+	n := &Node{name: name, stage: s}
+	for _, in := range from {
+		n.from = append(n.from, in.edge())
+	}
+	g.nodes = append(g.nodes, n)
+	return n
+}
+
+// Node is a stage in a graph. As an [Input], it is an edge with every setting on auto.
+type Node struct {
+	name  string
+	stage Stage
+	from  []Edge
+	at    positions // "" is the stage's name; an edge's key is like "from.0.memory"
+}
+
+// In returns an edge from this stage that puts the pixels in the given memory.
+func (n *Node) In(m frame.Memory) Edge { return Edge{Stage: n.name, Memory: m} }
+
+func (n *Node) edge() Edge { return Edge{Stage: n.name} }
+
+// Input is a [*Node] or an [Edge].
+type Input interface {
+	edge() Edge
+}
+
+// Edge says how a stage reads another. Zero values leave the choice to the planner.
+type Edge struct {
+	Stage  string        `key:"stage" required:"true" doc:"The stage to read."`
+	Memory frame.Memory  `key:"memory" doc:"Where the pixels lie when the reader gets them."`
+	Via    frame.Via     `key:"via" enum:"auto,direct,eglstream,eglimage" doc:"How the buffer is handed over."`
+	Queue  int           `key:"queue" min:"1" max:"1024" doc:"How many frames may wait."`
+	OnFull OnFull        `key:"on_full" doc:"What a full queue does. With auto, files wait and live sources keep the newest frame."`
+	MaxAge time.Duration `key:"max_age" min:"1us" doc:"A frame older than this, from capture, is dropped and counted."`
+	MaxFPS float64       `key:"max_fps" min:"0.0001" max:"100000" doc:"Thins frames by capture time. These are not drops."`
+}
+
+func (e Edge) edge() Edge { return e }
+
+// The memory policies of an edge.
+const (
+	ZeroCopy = frame.ZeroCopy
+	Managed  = frame.Managed
+	Device   = frame.DeviceMemory
+	Host     = frame.Host
+)
+
+// OnFull is what happens to a frame that meets a full queue.
+type OnFull uint8
+
+// The queue policies.
+const (
+	AutoOnFull OnFull = iota // Wait behind a file, DropOldest behind a live source
+	Wait
+	DropOldest
+	DropNewest
+)
+
+// Choices lists the names that a file may use, indexed by value.
+func (OnFull) Choices() []string { return []string{"auto", "wait", "drop-oldest", "drop-newest"} }
+
+func (o OnFull) String() string { return enum.Name(o) }
+
+// MarshalText gives the name.
+func (o OnFull) MarshalText() ([]byte, error) { return []byte(o.String()), nil }
+
+// UnmarshalText reads a name.
+func (o *OnFull) UnmarshalText(name []byte) error { return enum.Parse(o, name) }
+
+// Backend is where kernels run.
+type Backend uint8
+
+// The backends.
+const (
+	AutoBackend Backend = iota // CUDA where there is a GPU
+	CUDA
+	CPU
+)
+
+// Choices lists the names that a file may use, indexed by value.
+func (Backend) Choices() []string { return []string{"auto", "cuda", "cpu"} }
+
+func (b Backend) String() string { return enum.Name(b) }
+
+// MarshalText gives the name.
+func (b Backend) MarshalText() ([]byte, error) { return []byte(b.String()), nil }
+
+// UnmarshalText reads a name.
+func (b *Backend) UnmarshalText(name []byte) error { return enum.Parse(b, name) }

@@ -1,0 +1,67 @@
+package pipeline
+
+import (
+	"context"
+	"log/slog"
+
+	"github.com/eglpipe/eglpipe/frame"
+)
+
+// Source is a stage that makes frames.
+type Source interface {
+	Stage
+	// Open starts the source. The context covers only the opening.
+	Open(ctx context.Context, env *SourceEnv) (Reader, error)
+}
+
+// Assumer is a [Source] that can tell from its settings what it would give. A plan for
+// another machine uses that, and does not open it.
+type Assumer interface {
+	Assume(m *Machine) (frame.Format, SourceInfo, error)
+}
+
+// SourceEnv is what a run gives to a source.
+type SourceEnv struct {
+	Name string
+	Log  *slog.Logger
+	// Holds is the most frames that the graph keeps from a source with [SourceInfo.Scarce].
+	Holds int
+}
+
+// Reader gives a source's frames to one goroutine.
+type Reader interface {
+	// Read returns the next frame with one reference, or io.EOF at the end. It sets the
+	// frame's Format, Buffer, Time and Captured; the format may change at any frame. If
+	// ctx ends first, no frame is lost, and Read may be called again.
+	Read(ctx context.Context) (*frame.Frame, error)
+	// Info is called after the first Read, and after each that changed the format.
+	Info() SourceInfo
+	// Progress may be called from any goroutine, also after Close.
+	Progress() Progress
+	// Close stops the source. Frames that are still retained stay valid.
+	Close() error
+}
+
+// SourceInfo is what a plan needs to know of a source besides its format.
+type SourceInfo struct {
+	Live  bool    // frames come whether or not they are taken
+	FPS   float64 // 0 if unknown
+	Clock string  // where capture times come from, in a few words
+	// Scarce says that frames come from a small fixed pool, as a camera's do. A reader
+	// that would keep many gets copies.
+	Scarce bool
+	// Copies counts the passes that the source makes over each frame after it is captured
+	// or decoded, such as to turn it upright. Notes must explain them.
+	Copies    int
+	Notes     []string
+	Fallbacks []string // as in [Contract]
+	// View, if set, gives the camera model and the mounting for frames of this format,
+	// with notes for the plan.
+	View func(f frame.Format) (frame.View, []string, error)
+}
+
+// Progress is what a source knows of its own course.
+type Progress struct {
+	Done          float64 // the part of a file that has been read, from 0 to 1; 0 if unknown
+	DriverDropped uint64  // frames lost before the graph saw them
+}

@@ -1,0 +1,142 @@
+package pipeline
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/eglpipe/eglpipe/frame"
+)
+
+// Stage is a stage's settings: one struct, passed by value, that is also a [Source] or
+// an [Operator]. Its zero values are the defaults, and its field tags declare its keys.
+//
+// It may have a method Validate() error for rules that tags cannot state. That may read
+// a file, but must open no device.
+type Stage interface {
+	Spec() Spec
+}
+
+// Spec is what is known of a stage before any format is.
+type Spec struct {
+	Type string // its name in a file
+	Doc  string // one or two sentences
+	// MaxInputs is the most inputs that an operator takes; 0 means one.
+	MaxInputs int
+	// MinInputs is the fewest; 0 means one.
+	MinInputs int
+	Sink      bool // it has no output
+	// Device opens the GPU, or the CPU if gpu is false. A graph calls the first that it
+	// finds; with none, all frames stay in host memory.
+	Device func(gpu bool) (frame.Device, error)
+	// Survey adds what the stage's Plan needs to know about this machine. The device is
+	// nil if the graph has none.
+	Survey func(m *Machine, d frame.Device)
+}
+
+// Operator is a stage that reads frames.
+type Operator interface {
+	Stage
+	// Plan says what the stage would do with these inputs. It opens no device and changes
+	// nothing: the machine may be another, and it is called again when a format changes.
+	Plan(in []Feed, m *Machine) (Contract, error)
+}
+
+// Feed describes the frames that one stage puts out.
+type Feed struct {
+	Format frame.Format
+	View   *frame.View // never nil
+	Source string
+	Live   bool
+	FPS    float64 // 0 if unknown
+}
+
+// Contract is an operator's answer to the planner.
+type Contract struct {
+	Access Access
+	// Inputs has an entry for each input, or none if zero values will do.
+	Inputs []Needs
+	Join   Join
+	// Format and View describe the output, unless the stage is a sink. A nil View keeps
+	// the first input's.
+	Format frame.Format
+	View   *frame.View
+	// Arrays says that the stage's kernels read and write CUDA arrays, not only pointers.
+	Arrays bool
+	// Blocks asks for a queue in front, because the stage waits for a screen or a disk.
+	Blocks bool
+	// Screen is the GL that an [OnGL] stage draws with.
+	Screen *Screen
+	Notes  []string // for the plan
+	// Fallbacks say what the stage does in place of what was asked. Under strict, each
+	// is an error.
+	Fallbacks []string
+	Work      Work
+}
+
+// Access says which processor touches a stage's pixels.
+type Access uint8
+
+// The kinds of access.
+const (
+	OnCPU    Access = iota // through Plane.Data
+	OnDevice               // by work on Env.Stream, on either backend
+	OnEither               // on the device where an edge names device memory, else on the CPU
+	OnGL                   // as a texture
+	Untouched
+)
+
+// Needs is what an operator asks of one input.
+type Needs struct {
+	// Convert is put in front of the input, whose format the stage cannot take. The stage
+	// must have planned for what Convert puts out.
+	Convert Operator
+	Gathers bool // reads are scattered or repeated, which uncached memory makes slow
+	Holds   int  // frames that the stage retains between calls
+	Queue   int  // the default length of the queue in front, if not the pipeline's
+}
+
+// Join says how the inputs of a stage meet.
+type Join uint8
+
+// The ways in which inputs meet.
+const (
+	BySequence Join = iota // one frame of each input, all with the same number
+	Each                   // one frame at a time; the other inputs are nil
+)
+
+// Work makes the worker for one plan.
+type Work interface {
+	Start(env *Env) (Worker, error)
+}
+
+// WorkFunc is a [Work] that is a function.
+type WorkFunc func(env *Env) (Worker, error)
+
+// Start calls f.
+func (f WorkFunc) Start(env *Env) (Worker, error) { return f(env) }
+
+// Worker processes frames until its plan ends.
+type Worker interface {
+	// Process reads the borrowed inputs and fills out, which is nil for a sink and has
+	// its Meta set. Work on the device need only be enqueued. It must return soon after
+	// ctx ends.
+	Process(ctx context.Context, in []*frame.Frame, out *frame.Frame) error
+	// Close releases every frame that the worker has retained.
+	Close() error
+}
+
+// KeyError blames one of a stage's keys, so that the message can give its line.
+// Validate, Plan and Open may return it, or several joined with errors.Join.
+type KeyError struct {
+	Key string // such as "size" or "mount.facing"
+	Err error
+}
+
+func (e *KeyError) Error() string { return e.Err.Error() }
+
+func (e *KeyError) Unwrap() error { return e.Err }
+
+// KeyErrorf returns a [KeyError] with a formatted cause.
+func KeyErrorf(key, format string, args ...any) error {
+	return &KeyError{Key: key, Err: fmt.Errorf(format, args...)}
+}
