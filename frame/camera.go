@@ -62,3 +62,14 @@ func (c *Camera) Project(ray [3]float64) (x, y float64) {
 	p := c.K.Apply([3]float64{x, y, 1})
 	return p[0], p[1]
 }
+
+// Moved returns the camera of a frame of the given size, to which the affine map m takes
+// this frame's pixels.
+func (c *Camera) Moved(m Matrix, size image.Point) *Camera {
+	if c == nil {
+		return nil
+	}
+	moved := *c
+	moved.Size, moved.K, moved.Rectified = size, m.Mul(c.K), c.Rectified.Moved(m, size)
+	return &moved
+}

@@ -37,3 +37,11 @@ type Mount struct {
 	Rotation Matrix     // from the camera's axes (right, down, forward) to the vehicle's
 	Position [3]float64 // metres
 }
+
+// After returns the view behind a geometric stage, from the step that leads back through
+// that stage and the camera of its output.
+func (v *View) After(back Step, camera *Camera) *View {
+	next := *v
+	next.Steps, next.Camera = append([]Step{back}, v.Steps...), camera
+	return &next
+}

@@ -1,0 +1,88 @@
+// Package calib reads camera calibrations as ROS, OpenCV and Kalibr write them, and fits
+// them to a frame size. It keeps no state, so any goroutine may call it.
+package calib
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/eglpipe/eglpipe/frame"
+)
+
+// The limits leave room for OpenCV's files that list every detected corner.
+const (
+	maxBytes = 1 << 20
+	maxDepth = 32
+	maxKeys  = 4096
+)
+
+// Load reads a calibration. Camera names one camera of a chain; empty means cam0.
+// An error starts with the path and, where it has one, the line.
+func Load(path, camera string) (*frame.Camera, error) {
+	c, err := load(path, camera)
+	if at, ok := errors.AsType[*lineError](err); ok {
+		return nil, fmt.Errorf("%s:%d: %w", path, at.line, err)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return c, nil
+}
+
+func load(path, camera string) (*frame.Camera, error) {
+	text, err := readText(path)
+	if pathErr, ok := errors.AsType[*os.PathError](err); ok {
+		err = fmt.Errorf("cannot read the calibration: %w", pathErr.Err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	parse := parseYAML
+	if bytes.HasPrefix(bytes.TrimSpace(text), []byte("<")) {
+		parse = parseXML
+	}
+	root, err := parse(text)
+	if err != nil {
+		return nil, err
+	}
+	n, err := pickCamera(root, camera)
+	if err != nil {
+		return nil, err
+	}
+	return readCamera(n)
+}
+
+func readText(path string) ([]byte, error) {
+	// Opening a pipe would wait for ever.
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return nil, errors.New("is not a regular file; name the calibration file itself")
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	decoded := transform.NewReader(file, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
+	text, err := io.ReadAll(io.LimitReader(decoded, maxBytes+1))
+	if len(text) > maxBytes {
+		return nil, fmt.Errorf("is larger than %d MiB, the limit for a calibration; keep only the camera's fields", maxBytes>>20)
+	}
+	return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), err
+}
+
+type lineError struct {
+	line int
+	text string
+}
+
+func (e *lineError) Error() string { return e.text }
+
+func errorAt(line int, format string, args ...any) error {
+	return &lineError{line, fmt.Sprintf(format, args...)}
+}
