@@ -1,0 +1,45 @@
+// Package sampler describes work for the one kernel behind convert, resize, undistort and
+// tensor, and launches it on either backend. A [Job] is a value that any goroutine may
+// use; a [Launcher] belongs to the goroutine of one stream.
+package sampler
+
+import (
+	"image"
+	"slices"
+
+	"github.com/eglpipe/eglpipe/frame"
+)
+
+// Job is one launch: read From, map each coordinate, filter, transform the colour, write To.
+// The colour transform follows from the two formats and, for a tensor, from Numbers.
+type Job struct {
+	From, To frame.Format
+	Map      Map
+	Numbers  Numbers
+}
+
+// Numbers says how a colour from 0 to 255 becomes the channels of a tensor.
+type Numbers struct {
+	BGR           bool
+	Scale, Offset [3]float64 // in the tensor's order
+}
+
+// Writes reports whether the sampler can write a picture format.
+func Writes(p frame.Pixel) bool { return int(p) < len(pixels) && pixels[p].layout != layoutOther }
+
+// Then returns one job for j followed by next, with the same positions and borders. It
+// resamples once. It reports false where that would change more than the sharpness.
+func (j Job) Then(next Job) (Job, bool) {
+	between := j.To.Pixel
+	lossless := between == j.From.Pixel || slices.Contains([]frame.Pixel{frame.RGB, frame.BGR, frame.RGBA, frame.BGRA}, between)
+	dropsAlpha := hasAlpha(j.From.Pixel) && !hasAlpha(between) && hasAlpha(next.To.Pixel)
+	if !lossless || dropsAlpha {
+		return Job{}, false
+	}
+	m, ok := j.Map.then(next.Map, image.Rectangle{Max: j.To.Size})
+	next.From, next.Map = j.From, m
+	return next, ok
+}
+
+// Gathers reports whether the job reads its source out of order or more than once.
+func (j Job) Gathers() bool { return j.Map.filter != Copy && j.Map.filter != Nearest }

@@ -1,0 +1,86 @@
+package sampler
+
+// #cgo CPPFLAGS: -I${SRCDIR}/../../kernels
+// #cgo CXXFLAGS: -std=c++17 -O2 -g0 -fno-exceptions -fno-rtti
+// #include "cpu.h"
+import "C"
+
+import (
+	"fmt"
+	"image"
+	"unsafe"
+
+	"github.com/eglpipe/eglpipe/frame"
+	"github.com/eglpipe/eglpipe/stages/cuda/kernels"
+)
+
+// Launcher runs one job on frame after frame.
+type Launcher struct {
+	args     C.Args
+	channels []channel
+	planes   int // of the target
+	name     string
+	function frame.Function
+	cuda     bool
+}
+
+// Load makes the job's kernel, and no other, ready on a device.
+func (j Job) Load(d frame.Device) (*Launcher, error) {
+	args := j.args()
+	variant := C.sampler_prepare(&args)
+	l := &Launcher{
+		args: args, channels: pixels[j.From.Pixel].channels, planes: j.To.Pixel.Planes(),
+		name: C.GoString(C.sampler_name(variant)), cuda: d.Abilities().CUDA,
+	}
+	ptx, err := kernels.Files.ReadFile("ptx/" + l.name + ".ptx")
+	if err != nil {
+		return nil, fmt.Errorf("%w; run scripts/build-ptx and build again", err)
+	}
+	l.function, err = d.Load(&frame.Kernel{Name: l.name, PTX: ptx, CPU: func(args []byte, first, end int) {
+		C.sampler_run(variant, unsafe.Pointer(&args[0]), C.int(first), C.int(end))
+	}})
+	if err != nil {
+		return nil, err
+	}
+	return l, nil
+}
+
+// Launch enqueues the job. The frames must have the job's formats.
+func (l *Launcher) Launch(s frame.Stream, to, from *frame.Frame) error {
+	a := &l.args
+	a.plain = 1
+	for i, c := range l.channels {
+		if !l.locate(&a.source.channel[i].plane, &from.Planes[c.plane]) {
+			return l.unreachable("input", from)
+		}
+	}
+	for i := range l.planes {
+		if !l.locate(&a.target.plane[i], &to.Planes[i]) {
+			return l.unreachable("output", to)
+		}
+	}
+	shape := frame.Shape{Work: image.Pt(int(a.tiles_x), int(a.tiles_y))}
+	return s.Launch(l.function, shape, unsafe.Slice((*byte)(unsafe.Pointer(a)), unsafe.Sizeof(*a)))
+}
+
+// locate fills in where the device finds a plane, and reports whether it can.
+func (l *Launcher) locate(to *C.Plane, p *frame.Plane) bool {
+	*to = C.Plane{pitch: C.uint(p.Pitch)}
+	switch {
+	case !l.cuda:
+		// The frame keeps its pixels alive, and Go does not move what is on the heap.
+		to.address = C.ulonglong(uintptr(unsafe.Pointer(unsafe.SliceData(p.Data))))
+	case p.Surface != 0:
+		to.address, to.is_surface = C.ulonglong(p.Surface), 1
+	default:
+		to.address = C.ulonglong(p.Ptr)
+	}
+	if to.is_surface != 0 || to.address%4 != 0 || to.pitch%4 != 0 {
+		l.args.plain = 0
+	}
+	return to.address != 0
+}
+
+func (l *Launcher) unreachable(role string, f *frame.Frame) error {
+	return fmt.Errorf("kernel %s cannot reach its %s, %s in %s memory; name another memory on that edge", l.name, role, f.Format, f.Memory)
+}
