@@ -15,7 +15,6 @@ import (
 const (
 	maxStages     = 4096
 	maxNameLength = 128
-	maxProblems   = 100 // more would bury the first, and suggestions take time
 )
 
 const stageNamePattern = `^[A-Za-z0-9_-]+$`
@@ -66,14 +65,14 @@ func (v *validator) result() error {
 		return cmp.Or(cmp.Compare(a.Position.Line, b.Position.Line), cmp.Compare(a.Position.Column, b.Position.Column))
 	})
 	if v.full() {
-		return append(v.problems[:maxProblems], &Error{
-			Position: v.graph.at.of(""), Err: fmt.Errorf("stopped after %d problems", maxProblems),
+		return append(v.problems[:settings.MaxProblems], &Error{
+			Position: v.graph.at.of(""), Err: fmt.Errorf("stopped after %d problems", settings.MaxProblems),
 		})
 	}
 	return v.problems
 }
 
-func (v *validator) full() bool { return len(v.problems) > maxProblems }
+func (v *validator) full() bool { return len(v.problems) > settings.MaxProblems }
 
 func (v *validator) reportGraph(key string, err error) {
 	v.problems = append(v.problems, &Error{Position: v.graph.at.of(key), Err: err})

@@ -15,7 +15,8 @@ import (
 
 // Problem is a value that breaks its field's rules.
 type Problem struct {
-	Key string // dotted, with the index of a list's item: "mount.position.2"
+	Key string   // dotted, with the index of a list's item: "mount.position.2"
+	At  Position // unset for a value from Go
 	Err error
 }
 
@@ -32,7 +33,7 @@ func checkStruct(v reflect.Value, outer string) (problems []Problem) {
 		case !value.IsZero():
 			problems = append(problems, f.check(value, key)...)
 		case f.required:
-			problems = append(problems, Problem{key, missing(key)})
+			problems = append(problems, Problem{Key: key, Err: missing(key)})
 		}
 	}
 	return problems
@@ -58,7 +59,7 @@ func (f field) check(v reflect.Value, key string) (problems []Problem) {
 		slices.SortFunc(problems, func(a, b Problem) int { return strings.Compare(a.Key, b.Key) })
 	default:
 		if err := f.allows(v); err != nil {
-			return []Problem{{key, fmt.Errorf("%s %w", key, err)}}
+			return []Problem{{Key: key, Err: fmt.Errorf("%s %w", key, err)}}
 		}
 	}
 	return problems

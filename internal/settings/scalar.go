@@ -67,7 +67,7 @@ func (f field) parse(v reflect.Value, text string) error {
 		size, ok = parseSize(text)
 		v.Set(reflect.ValueOf(size))
 	case choiceKind:
-		i := slices.IndexFunc(namesOf(v.Type()), func(name string) bool { return name != "" && fold(name) == fold(text) })
+		i := slices.IndexFunc(namesOf(v.Type()), func(name string) bool { return name != "" && Fold(name) == Fold(text) })
 		if i < 0 {
 			return fmt.Errorf("%s is unknown; %s", Quote(text), Hint(text, f.choices(v.Type())))
 		}

@@ -11,7 +11,7 @@ import (
 // the first few that there are.
 func Hint(word string, known []string) string {
 	const mostListed = 24
-	switch near := nearest(word, known); {
+	switch near := Nearest(word, known); {
 	case near != "":
 		return fmt.Sprintf("did you mean %q?", near)
 	case len(known) == 0:
@@ -39,20 +39,20 @@ func Quote(text string) string {
 	return fmt.Sprintf("%q", text)
 }
 
-// nearest returns the known word that a slip of the hand could have turned into word.
-func nearest(word string, known []string) string {
-	word = fold(word)
+// Nearest returns the known word that a slip of the hand could have turned into word.
+func Nearest(word string, known []string) string {
+	word = Fold(word)
 	best, least := "", min(max(len(word)/3, 2), len(word)-1, 4)+1 // two edits cover swapped letters
 	for _, k := range known {
 		if max(len(k)-len(word), len(word)-len(k)) >= least {
 			continue
 		}
-		if d := levenshtein.ComputeDistance(word, fold(k)); d < least {
+		if d := levenshtein.ComputeDistance(word, Fold(k)); d < least {
 			best, least = k, d
 		}
 	}
 	return best
 }
 
-// fold removes the differences of case, and between _ and -.
-func fold(word string) string { return strings.ReplaceAll(strings.ToLower(word), "_", "-") }
+// Fold removes the differences of case, and between _ and -.
+func Fold(word string) string { return strings.ReplaceAll(strings.ToLower(word), "_", "-") }
