@@ -1,0 +1,32 @@
+#include "gst.h"
+
+// GLib's own handler writes to standard error, which belongs to the program. What matters
+// also arrives on a pipeline's bus.
+static void hush(const char *domain, GLogLevelFlags level, const char *text, gpointer data) {
+	if (level & (G_LOG_FLAG_FATAL | G_LOG_LEVEL_ERROR))
+		g_log_default_handler(domain, level, text, data);
+}
+
+char *eg_init(void) {
+	if (!g_getenv("GST_DEBUG")) {
+		GLogFunc previous = g_log_set_default_handler(hush, NULL);
+		if (previous != g_log_default_handler)
+			g_log_set_default_handler(previous, NULL); // the program has its own
+	}
+	// While a plugin loads, GStreamer would replace the SIGSEGV handler that Go relies on.
+	gst_segtrap_set_enabled(FALSE);
+
+	GError *error = NULL;
+	if (gst_init_check(NULL, NULL, &error))
+		return NULL;
+	char *cause = g_strdup(error ? error->message : "it gives no reason");
+	g_clear_error(&error);
+	return cause;
+}
+
+gboolean eg_has(const char *factory) {
+	GstElementFactory *found = gst_element_factory_find(factory);
+	if (found)
+		gst_object_unref(found);
+	return found != NULL;
+}
