@@ -1,5 +1,7 @@
 #include "gst.h"
 
+#include <gst/base/gsttypefindhelper.h>
+
 // GLib's own handler writes to standard error, which belongs to the program. What matters
 // also arrives on a pipeline's bus.
 static void hush(const char *domain, GLogLevelFlags level, const char *text, gpointer data) {
@@ -29,4 +31,13 @@ gboolean eg_has(const char *factory) {
 	if (found)
 		gst_object_unref(found);
 	return found != NULL;
+}
+
+char *eg_media_type(const void *head, gsize size) {
+	GstCaps *caps = gst_type_find_helper_for_data(NULL, head, size, NULL);
+	if (!caps)
+		return NULL;
+	char *name = g_strdup(gst_structure_get_name(gst_caps_get_structure(caps, 0)));
+	gst_caps_unref(caps);
+	return name;
 }

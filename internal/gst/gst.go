@@ -6,7 +6,7 @@
 package gst
 
 /*
-#cgo pkg-config: gstreamer-1.0 gstreamer-app-1.0 gstreamer-video-1.0
+#cgo pkg-config: gstreamer-app-1.0 gstreamer-base-1.0 gstreamer-tag-1.0 gstreamer-video-1.0
 #cgo CFLAGS: -Wall
 #include "gst.h"
 */
@@ -38,6 +38,15 @@ func Has(factory string) bool {
 	name := cString(factory)
 	defer free(name)
 	return Init() == nil && C.eg_has(name) != 0
+}
+
+// MediaType recognises a file by its first bytes, as "image/png" for example. It is empty
+// for a kind that GStreamer does not know.
+func MediaType(head []byte) string {
+	if len(head) == 0 || Init() != nil {
+		return ""
+	}
+	return take(C.eg_media_type(unsafe.Pointer(&head[0]), C.gsize(len(head))))
 }
 
 // cString returns a copy that free must release.

@@ -1,9 +1,13 @@
 package capture
 
 import (
+	"cmp"
+	"context"
+	"fmt"
 	"image"
 
 	"github.com/eglpipe/eglpipe/frame"
+	"github.com/eglpipe/eglpipe/internal/gst"
 	"github.com/eglpipe/eglpipe/pipeline"
 )
 
@@ -21,4 +25,60 @@ type Test struct {
 // Spec describes the stage.
 func (Test) Spec() pipeline.Spec {
 	return pipeline.Spec{Type: "test", Doc: "Makes a test picture, in place of a camera."}
+}
+
+var defaultSize = image.Pt(1280, 720)
+
+const countedClock = "the frame's number and the rate"
+
+// Assume tells what Open would give.
+func (t Test) Assume(*pipeline.Machine) (frame.Format, pipeline.SourceInfo, error) {
+	format := frame.Format{Pixel: cmp.Or(t.Format, frame.NV12), Size: cmp.Or(t.Size, defaultSize)}
+	info := pipeline.SourceInfo{Live: t.Live == nil || *t.Live, FPS: cmp.Or(t.FPS, defaultFPS), Clock: countedClock}
+	if gst.Name(format.Pixel) == "" {
+		return format, info, pipeline.KeyErrorf("format", "a test picture cannot have the format %s", format.Pixel)
+	}
+	if format.Pixel.IsYUV() {
+		format.Color = t.over(gst.Untagged(format.Size))
+	}
+	if info.Live {
+		info.Clock = pacedClock
+	}
+	var err error
+	info.View, err = t.view()
+	return format, info, err
+}
+
+// Open starts drawing.
+func (t Test) Open(ctx context.Context, env *pipeline.SourceEnv) (pipeline.Reader, error) {
+	return t.openWith(ctx, env, nil)
+}
+
+func (t Test) openWith(ctx context.Context, env *pipeline.SourceEnv, fallbacks []string) (pipeline.Reader, error) {
+	format, info, err := t.Assume(nil)
+	if err != nil {
+		return nil, err
+	}
+	info.Fallbacks = fallbacks
+	source := gst.Element{Factory: "videotestsrc", Properties: t.Pattern.properties()}
+	if t.Pattern.still() {
+		source.Properties["num-buffers"] = "1"
+	}
+	caps := gst.RawCaps(gst.Name(format.Pixel), format.Size, format.Color)
+	drawn, err := open(ctx, env, recipe{
+		Common: t.Common, name: fmt.Sprintf("the test picture %s", t.Pattern), info: info,
+		config: gst.Config{Chain: []gst.Element{source, gst.Filter(caps)}},
+		fps:    info.FPS, loop: t.Pattern.still(),
+	})
+	if err != nil {
+		return nil, err
+	}
+	var r pipeline.Reader = drawn
+	if info.Live {
+		r = pace(r, t.TimeOffset)
+	}
+	if t.Frames > 0 {
+		r = &limited{Reader: r, limit: int64(t.Frames)}
+	}
+	return r, nil
 }

@@ -1,0 +1,87 @@
+#include "pipeline.h"
+
+// GstAutoplugSelectResult, which no header declares.
+enum { TRY, EXPOSE, SKIP };
+
+static const char *media_of(GstCaps *caps) {
+	return gst_caps_get_size(caps) ? gst_structure_get_name(gst_caps_get_structure(caps, 0)) : "";
+}
+
+static gboolean decodes(GstElementFactory *factory, GstElementFactoryListType media) {
+	return factory && gst_element_factory_list_is_type(factory, GST_ELEMENT_FACTORY_TYPE_DECODER | media);
+}
+
+static gboolean decodes_pictures(GstElementFactory *factory) {
+	return decodes(factory, GST_ELEMENT_FACTORY_TYPE_MEDIA_VIDEO | GST_ELEMENT_FACTORY_TYPE_MEDIA_IMAGE);
+}
+
+static int on_select(GstElement *bin, GstPad *pad, GstCaps *caps, GstElementFactory *factory, eg_pipeline *p) {
+	if (!decodes_pictures(factory))
+		return decodes(factory, GST_ELEMENT_FACTORY_TYPE_MEDIA_AUDIO) ? EXPOSE : TRY; // sound stays encoded
+	GstCaps *raw = gst_caps_new_empty_simple("video/x-raw");
+	gboolean mappable = gst_element_factory_can_src_any_caps(factory, raw);
+	gst_caps_unref(raw);
+	return mappable ? TRY : SKIP;
+}
+
+// Keeps data from a decoder once its caps have named too large a size.
+static GstPadProbeReturn guard(GstPad *pad, GstPadProbeInfo *info, gpointer data) {
+	GstCaps *caps = gst_pad_get_current_caps(pad);
+	gboolean fits = !caps || eg_check_size(data, caps);
+	gst_caps_replace(&caps, NULL);
+	return fits ? GST_PAD_PROBE_OK : GST_PAD_PROBE_DROP;
+}
+
+static void on_element(GstBin *bin, GstElement *element, eg_pipeline *p) {
+	GstElementFactory *factory = gst_element_get_factory(element);
+	const char *name = factory ? GST_OBJECT_NAME(factory) : "";
+	if (g_str_equal(name, "h264parse") || g_str_equal(name, "h265parse"))
+		eg_trust_bitstream(element);
+	GstPad *pad = decodes_pictures(factory) ? gst_element_get_static_pad(element, "sink") : NULL;
+	if (!pad)
+		return;
+	gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER, guard, p, NULL);
+	gst_object_unref(pad);
+	g_mutex_lock(&p->lock);
+	g_free(p->decoder);
+	p->decoder = g_strdup(name);
+	g_mutex_unlock(&p->lock);
+}
+
+static void on_unknown(GstElement *bin, GstPad *pad, GstCaps *caps, eg_pipeline *p) {
+	const char *media = media_of(caps);
+	if (!g_str_has_prefix(media, "video/") && !g_str_has_prefix(media, "image/"))
+		return;
+	g_mutex_lock(&p->lock);
+	if (!p->missing && !p->decoder)
+		p->missing = g_strdup(media);
+	g_mutex_unlock(&p->lock);
+}
+
+// A second video finds the sink taken, and is left alone.
+static void on_pad(GstElement *bin, GstPad *pad, eg_pipeline *p) {
+	GstPad *sink = gst_element_get_static_pad(p->sink, "sink");
+	if (gst_pad_link(pad, sink) == GST_PAD_LINK_OK) {
+		g_mutex_lock(&p->lock);
+		g_clear_pointer(&p->missing, g_free);
+		g_mutex_unlock(&p->lock);
+	}
+	gst_object_unref(sink);
+}
+
+static void on_all_pads(GstElement *bin, eg_pipeline *p) {
+	GstPad *sink = gst_element_get_static_pad(p->sink, "sink");
+	if (!gst_pad_is_linked(sink))
+		eg_fail(p, "it holds no video track");
+	gst_object_unref(sink);
+}
+
+void eg_decode(eg_pipeline *p, GstElement *decodebin) {
+	g_signal_connect(decodebin, "autoplug-select", G_CALLBACK(on_select), p);
+	g_signal_connect(decodebin, "element-added", G_CALLBACK(on_element), p);
+	g_signal_connect(decodebin, "unknown-type", G_CALLBACK(on_unknown), p);
+	g_signal_connect(decodebin, "pad-added", G_CALLBACK(on_pad), p);
+	g_signal_connect(decodebin, "no-more-pads", G_CALLBACK(on_all_pads), p);
+	eg_append(p, decodebin);
+	p->last = NULL;
+}

@@ -1,0 +1,114 @@
+// A pipeline that ends in an appsink, and the slot through which its pictures reach Go.
+// GStreamer's threads fill the slot; one caller at a time uses the functions below.
+#pragma once
+
+#include "gst.h"
+
+#include <gst/app/app.h>
+#include <gst/video/video.h>
+
+// What is known of a picture besides its pixels.
+typedef struct {
+	GstSample *sample;
+	gint64 arrival;  // nanoseconds on the monotonic clock
+	int orientation; // as in EXIF: 1 is upright
+} eg_slot;
+
+typedef struct {
+	// Set before the start.
+	GstElement *pipeline, *sink;
+	GstElement *first, *last; // of the chain that is being built
+	int max_side, holds;
+
+	// The caller's own.
+	GstCaps *caps; // of the last picture taken
+	GstVideoInfo info;
+	int taken_orientation;
+
+	GMutex lock; // guards the rest
+	GCond changed;
+	eg_slot slot;
+	gboolean live, ended, closing, interrupted;
+	int orientation;
+	guint64 dropped;
+	char *error;   // the first
+	char *missing; // the media type of a video without a decoder, if that is the error
+	char *warning; // the latest that was not yet fetched
+	char *decoder;
+} eg_pipeline;
+
+// One mapped buffer. It may lie in Go's memory.
+typedef struct {
+	GstVideoFrame frame;
+	gsize sizes[GST_VIDEO_MAX_PLANES]; // mapped bytes from the start of each plane
+	gint64 time, duration;             // nanoseconds; -1 if unknown
+	gint64 waited;                     // since it arrived
+	gint64 age;                        // since its timestamp in a live pipeline; else -1
+	guint64 offset;                    // the source's own count
+	guint64 dropped;                   // by the pipeline so far
+	gboolean changed;                  // its format or orientation is not the last one's
+	gboolean warned;
+} eg_picture;
+
+typedef struct {
+	const char *format;
+	int width, height, fps_n, fps_d, par_n, par_d;
+	gboolean yuv, scarce;
+	int range, matrix, transfer;
+} eg_format;
+
+typedef enum { EG_PICTURE, EG_END, EG_FAILED, EG_INTERRUPTED } eg_status;
+
+// pipeline.c
+
+// Takes both elements over. A failure of any later call shows in eg_error.
+eg_pipeline *eg_new(GstElement *pipeline, GstElement *sink, int max_side, int holds);
+gboolean eg_start(eg_pipeline *p);
+void eg_free(eg_pipeline *p);
+void eg_fail(eg_pipeline *p, const char *format, ...) G_GNUC_PRINTF(2, 3);
+// Returns a copy, for g_free, of one of the strings that the lock guards.
+char *eg_text(eg_pipeline *p, char **field, gboolean clear);
+gint64 eg_duration(eg_pipeline *p);
+void eg_push(eg_pipeline *p, eg_picture *picture);
+
+// build.c
+
+GstElement *eg_make(const char *factory);
+void eg_set(GstElement *element, const char *name, const char *value);
+// Takes the element over, and links it behind the last one.
+void eg_append(eg_pipeline *p, GstElement *element);
+// Returns a pipeline in which tail follows the fragment, or NULL and a cause for g_free.
+GstElement *eg_parse(const char *fragment, GstElement **tail, char **cause);
+// Reports whether the fragment before tail can give raw video.
+gboolean eg_gives_raw(GstElement *tail);
+
+// decode.c
+
+// Appends a decodebin, which links its first video to the sink.
+void eg_decode(eg_pipeline *p, GstElement *decodebin);
+
+// sink.c
+
+void eg_watch_sink(eg_pipeline *p);
+// Fails the pipeline, and returns FALSE, if the caps name a size past the limit.
+gboolean eg_check_size(eg_pipeline *p, GstCaps *caps);
+// Any thread may call this one.
+void eg_interrupt(eg_pipeline *p);
+eg_status eg_pull(eg_pipeline *p, eg_picture *picture);
+
+// picture.c
+
+gboolean eg_map(eg_pipeline *p, const eg_slot *slot, eg_picture *picture);
+eg_format eg_describe(eg_pipeline *p, eg_picture *picture);
+
+// orientation.c
+
+// Follows the orientation tags that reach the sink.
+void eg_watch_tags(eg_pipeline *p);
+// Reads the orientation from each buffer of the first element, which is a whole JPEG file.
+void eg_watch_exif(eg_pipeline *p);
+
+// colorimetry.c
+
+// Lets an H.264 or H.265 parser state the bitstream's colours, not the container's.
+void eg_trust_bitstream(GstElement *parser);

@@ -1,0 +1,70 @@
+package capture
+
+import (
+	"errors"
+	"fmt"
+	"image"
+	_ "image/gif" // each lets image.DecodeConfig read a size
+	_ "image/jpeg"
+	_ "image/png"
+	"io"
+	"io/fs"
+	"os"
+
+	"github.com/eglpipe/eglpipe/frame"
+)
+
+// contents is what a file's headers tell.
+type contents struct {
+	head     []byte // enough to recognise its kind
+	size     int64
+	declared int64 // the least size that its container claims
+}
+
+// inspect refuses a file that cannot be played, without starting a decoder.
+func inspect(path string) (contents, error) {
+	// Opening a pipe would block.
+	switch info, err := os.Stat(path); {
+	case err != nil:
+		return contents{}, cause(err)
+	case info.IsDir():
+		return contents{}, errors.New("it is a folder; name its images with a pattern such as %05d.png")
+	case !info.Mode().IsRegular():
+		return contents{}, errors.New("it is not a regular file; use a camera or a gstreamer source")
+	case info.Size() == 0:
+		return contents{}, errors.New("the file is empty")
+	default:
+		return readHeaders(path, info.Size())
+	}
+}
+
+func readHeaders(path string, size int64) (contents, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return contents{}, cause(err)
+	}
+	defer func() { _ = file.Close() }() // it was only read
+	c := contents{head: make([]byte, min(size, 4096)), size: size, declared: declaredSize(file, size)}
+	if _, err := file.ReadAt(c.head, 0); err != nil && !errors.Is(err, io.EOF) {
+		return c, cause(err)
+	}
+	if picture, _, err := image.DecodeConfig(file); err == nil {
+		return c, checkSize(image.Pt(picture.Width, picture.Height))
+	}
+	return c, nil
+}
+
+func checkSize(size image.Point) error {
+	if max(size.X, size.Y) > frame.MaxSide {
+		return fmt.Errorf("its frames are %dx%d, and the limit is %d a side; scale it down first", size.X, size.Y, frame.MaxSide)
+	}
+	return nil
+}
+
+// cause drops the path from a file error, as the caller names it.
+func cause(err error) error {
+	if e, ok := errors.AsType[*fs.PathError](err); ok {
+		return e.Err
+	}
+	return err
+}

@@ -1,0 +1,225 @@
+package capture
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/eglpipe/eglpipe/frame"
+	"github.com/eglpipe/eglpipe/internal/gst"
+	"github.com/eglpipe/eglpipe/pipeline"
+)
+
+// maxWarnings keeps a damaged stream from filling the log.
+const maxWarnings = 10
+
+// recipe is all that differs between the sources.
+type recipe struct {
+	Common
+	name   string // begins each error
+	config gst.Config
+	info   pipeline.SourceInfo // what is known before the first frame
+	fps    float64             // if set, it times the frames
+	loop   bool
+	total  int  // the frames of one pass, where that is known
+	gaps   bool // the source numbers its frames, and a gap is a drop
+	// ended judges a pass that gave so many frames and then stopped, with a cause or with nil.
+	// Without it, the cause stands.
+	ended func(frames int, cause error) error
+}
+
+// reader reads a GStreamer pipeline.
+type reader struct {
+	recipe
+	progress
+	log      *slog.Logger
+	pipe     *gst.Pipeline
+	shape    shape
+	loans    loans
+	timeline timeline
+	current  pipeline.SourceInfo
+	frames   int // of this pass
+	warnings int
+	// only is the first frame of a loop while there is no second. If none comes, it is
+	// repeated, and nothing is decoded again.
+	only      *frame.Frame
+	repeating bool
+	err       error // final
+}
+
+func open(ctx context.Context, env *pipeline.SourceEnv, from recipe) (*reader, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	r := &reader{recipe: from, log: logOf(env), timeline: timeline{fps: from.fps}}
+	var err error
+	if r.info.View, err = r.view(); err != nil {
+		return nil, err
+	}
+	if r.pipe, err = gst.Start(r.config); err != nil {
+		return nil, r.explain(err)
+	}
+	r.info.Live = r.pipe.Live()
+	r.current = r.info
+	return r, nil
+}
+
+func logOf(env *pipeline.SourceEnv) *slog.Logger {
+	return cmp.Or(env.Log, slog.New(slog.DiscardHandler))
+}
+
+func (r *reader) Read(ctx context.Context) (*frame.Frame, error) {
+	for r.err == nil {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		if r.repeating {
+			f := r.loans.repeat(r.only)
+			r.stamp(f, -1, -1, 0)
+			return f, nil
+		}
+		l := r.loans.get()
+		err := r.pipe.Pull(ctx, &l.picture)
+		if err == nil {
+			if err = r.fill(l); err == nil {
+				return l.frame, nil
+			}
+		}
+		r.loans.put(l)
+		if !errors.Is(err, ctx.Err()) {
+			r.err = r.endPass(err)
+		}
+	}
+	return nil, r.err
+}
+
+// fill makes a frame of the picture that was just pulled, or releases it.
+func (r *reader) fill(l *loan) error {
+	p, f := &l.picture, l.frame
+	if p.Warned() {
+		r.warn(r.pipe.Warning())
+	}
+	changed := p.Changed()
+	if changed {
+		if err := r.follow(r.pipe.Format(p)); err != nil {
+			p.Release()
+			return err
+		}
+	}
+	age, stamped := p.Age()
+	r.stamp(f, p.Time(), p.Duration(), age)
+	r.frames++
+	r.advance(p)
+
+	planes, err := r.shape.apply(p)
+	if err != nil {
+		return err
+	}
+	if changed {
+		r.describe(stamped)
+	}
+	f.Format, f.Buffer = r.shape.out, frame.Buffer{Memory: frame.Host, Planes: planes}
+	f.Retain()
+	r.forgetOnly()
+	if r.loop && r.frames == 1 {
+		r.only = f.Retain()
+	}
+	return nil
+}
+
+func (r *reader) stamp(f *frame.Frame, stamp, duration, age time.Duration) {
+	f.Time = r.timeline.next(stamp, duration, r.shape.in.FPS) + r.TimeOffset
+	f.Captured = time.Now()
+	if r.info.Live {
+		f.Captured = f.Captured.Add(r.TimeOffset - age)
+	}
+}
+
+func (r *reader) follow(format gst.Format) error {
+	format.Color = r.over(format.Color)
+	if format.HDR && !r.shape.in.HDR {
+		r.warn(hdrNote)
+	}
+	return r.shape.reset(format)
+}
+
+func (r *reader) describe(stamped bool) {
+	info := r.info
+	info.FPS = cmp.Or(r.fps, r.shape.in.FPS)
+	info.Scarce = r.shape.converter == nil && (info.Scarce || r.shape.in.Scarce)
+	info.Copies = len(r.shape.passes)
+	switch {
+	case info.Live && !stamped:
+		info.Clock = "the arrival"
+	case info.Clock == "":
+		info.Clock = "the stream's timestamps"
+	}
+	var decoded []string
+	if decoder := r.pipe.Decoder(); decoder != "" {
+		decoded = []string{"decoded by " + decoder}
+	}
+	info.Notes = slices.Concat(info.Notes, decoded, r.shape.notes())
+	r.current = info
+}
+
+// endPass returns why the source is over, or nil if it goes round again.
+func (r *reader) endPass(cause error) error {
+	r.pipe.Close()
+	if errors.Is(cause, io.EOF) {
+		cause = nil
+	}
+	if r.ended != nil {
+		cause = r.ended(r.frames, cause)
+	}
+	switch {
+	case cause != nil:
+		return r.explain(cause)
+	case r.frames == 0:
+		return r.explain(errors.New("it ended without a frame"))
+	case !r.loop:
+		r.setDone(1)
+		return io.EOF
+	case r.only != nil:
+		r.repeating = true
+		return nil
+	}
+	pipe, err := gst.Start(r.config)
+	if err != nil {
+		return r.explain(err)
+	}
+	r.pipe, r.frames = pipe, 0
+	r.timeline.restart()
+	return nil
+}
+
+func (r *reader) explain(err error) error { return fmt.Errorf("%s: %w", r.name, advise(err)) }
+
+func (r *reader) warn(text string) {
+	if r.warnings++; r.warnings <= maxWarnings {
+		r.log.Warn(r.name + ": " + text)
+	}
+}
+
+func (r *reader) forgetOnly() {
+	if r.only != nil {
+		r.only.Release()
+		r.only = nil
+	}
+}
+
+func (r *reader) Info() pipeline.SourceInfo { return r.current }
+
+func (r *reader) Close() error {
+	r.err = errClosed
+	r.forgetOnly()
+	r.shape.close()
+	r.pipe.Close()
+	return nil
+}
+
+var errClosed = errors.New("the source is closed")
