@@ -8,6 +8,7 @@ import "C"
 import (
 	"fmt"
 	"image"
+	"sync"
 	"unsafe"
 
 	"github.com/eglpipe/eglpipe/frame"
@@ -27,22 +28,37 @@ type Launcher struct {
 // Load makes the job's kernel, and no other, ready on a device.
 func (j Job) Load(d frame.Device) (*Launcher, error) {
 	args := j.args()
-	variant := C.sampler_prepare(&args)
-	l := &Launcher{
-		args: args, channels: pixels[j.From.Pixel].channels, planes: j.To.Pixel.Planes(),
-		name: C.GoString(C.sampler_name(variant)), cuda: d.Abilities().CUDA,
-	}
-	ptx, err := kernels.Files.ReadFile("ptx/" + l.name + ".ptx")
-	if err != nil {
-		return nil, fmt.Errorf("%w; run scripts/build-ptx and build again", err)
-	}
-	l.function, err = d.Load(&frame.Kernel{Name: l.name, PTX: ptx, CPU: func(args []byte, first, end int) {
-		C.sampler_run(variant, unsafe.Pointer(&args[0]), C.int(first), C.int(end))
-	}})
+	k, err := kernelOf(C.sampler_prepare(&args))
 	if err != nil {
 		return nil, err
 	}
-	return l, nil
+	function, err := d.Load(k)
+	if err != nil {
+		return nil, err
+	}
+	return &Launcher{
+		args: args, channels: pixels[j.From.Pixel].channels, planes: j.To.Pixel.Planes(),
+		name: k.Name, function: function, cuda: d.Abilities().CUDA,
+	}, nil
+}
+
+// variants keeps one *frame.Kernel for each variant in use, so that a device compiles it
+// once for all stages and plans.
+var variants sync.Map
+
+func kernelOf(variant C.int) (*frame.Kernel, error) {
+	k, ok := variants.Load(variant)
+	if !ok {
+		name := C.GoString(C.sampler_name(variant))
+		ptx, err := kernels.Files.ReadFile("ptx/" + name + ".ptx")
+		if err != nil {
+			return nil, fmt.Errorf("%w; run scripts/build-ptx and build again", err)
+		}
+		k, _ = variants.LoadOrStore(variant, &frame.Kernel{Name: name, PTX: ptx, CPU: func(args []byte, first, end int) {
+			C.sampler_run(variant, unsafe.Pointer(&args[0]), C.int(first), C.int(end))
+		}})
+	}
+	return k.(*frame.Kernel), nil
 }
 
 // Launch enqueues the job. The frames must have the job's formats.

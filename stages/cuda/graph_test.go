@@ -1,0 +1,93 @@
+package cuda
+
+import (
+	"fmt"
+	"image"
+	"testing"
+
+	"github.com/eglpipe/eglpipe/frame"
+	"github.com/eglpipe/eglpipe/internal/testkit/rig"
+	"github.com/eglpipe/eglpipe/pipeline"
+)
+
+// edgeTrials reads every format, writes every writable one, and has the awkward sizes.
+func edgeTrials() []trial {
+	odd := image.Pt(37, 23)
+	all := []trial{
+		{op: Convert{frame.NV12}, in: noise(frame.RGB, image.Pt(322, 9), 1)},
+		{op: Resize{Size: image.Pt(322, 5)}, in: noise(frame.Gray8, image.Pt(322, 9), 2)},
+		{op: Convert{frame.RGB}, in: noise(frame.I420, image.Pt(404, 10), 3)},
+		{op: Convert{frame.I420}, in: noise(frame.NV12, image.Pt(321, 241), 4)},
+		{op: Convert{frame.RGBA}, in: noise(frame.NV12, odd, 5)},
+		{op: Resize{Size: image.Pt(19, 11)}, in: noise(frame.NV12, odd, 6)},
+		{op: Resize{Size: image.Pt(50, 50), Filter: Bicubic, Fit: Letterbox}, in: noise(frame.Gray16, odd, 7)},
+		{op: Resize{Size: image.Pt(9, 9), Filter: Area}, in: noise(frame.BGR, odd, 8)},
+		{op: Undistort{}, in: noise(frame.I420, odd, 9), camera: lens(frame.PlumbBob, odd, 0.05)},
+		{op: Undistort{}, in: noise(frame.BGRA, odd, 10), camera: lens(frame.Fisheye, odd, 0.05)},
+		{op: Resize{Size: image.Pt(1, 1), Filter: Nearest}, in: noise(frame.RGBA, odd, 11)},
+		{op: imageNet, in: noise(frame.NV12, odd, 12)},
+	}
+	for p := frame.NV21; p < frame.Tensor; p++ {
+		all = append(all, trial{op: Convert{writable[int(p)%len(writable)]}, in: noise(p, odd, int(p))})
+	}
+	return all
+}
+
+// TestOperatorsOnEveryEdge puts each memory and hand-over in front of an operator, and then
+// between it and a second, which copies.
+func TestOperatorsOnEveryEdge(t *testing.T) {
+	edges := []pipeline.Edge{{Via: frame.EGLStream}, {Via: frame.EGLImage}, {Via: frame.EGLStream, Memory: frame.ZeroCopy}}
+	for _, m := range rig.Memories {
+		edges = append(edges, pipeline.Edge{Via: frame.Direct, Memory: m})
+	}
+	rig.Backends(t, func(t *testing.T, b pipeline.Backend) {
+		for _, e := range edges {
+			t.Run(fmt.Sprintf("%s,%s,input", e.Via, e.Memory), func(t *testing.T) { runOnEdge(t, b, e, false) })
+			t.Run(fmt.Sprintf("%s,%s,between", e.Via, e.Memory), func(t *testing.T) { runOnEdge(t, b, e, true) })
+		}
+	})
+}
+
+func runOnEdge(t *testing.T, b pipeline.Backend, edge pipeline.Edge, between bool) {
+	const frames = 7 // enough to use a pool's buffers again
+	g := pipeline.New()
+	g.Backend = b
+	trials := edgeTrials()
+	got, pictures := make([][]rig.Picture, len(trials)), make([][]rig.Picture, len(trials))
+	tested := map[string]bool{} // by reader
+	for i, c := range trials {
+		name := func(role string) string { return fmt.Sprint(role, i) }
+		to := plan(t, c.op, c.feed()).Format.Pixel
+		pictures[i] = []rig.Picture{c.in, noise(c.in.Format.Pixel, c.in.Format.Size, 100+i)}
+		pictures[i][1].Format = c.in.Format
+		last := g.Add(name("source"), rig.Source{Pictures: pictures[i], Frames: frames, Pad: i % 5, View: *c.feed().View})
+		if between && to != frame.Tensor {
+			g.Add(name("op"), c.op, last)
+			edge.Stage, tested[name("copy")] = name("op"), true
+			last = g.Add(name("copy"), Convert{to}, edge)
+		} else {
+			edge.Stage, tested[name("op")] = name("source"), to != frame.Tensor || edge.Via != frame.EGLImage
+			last = g.Add(name("op"), c.op, edge)
+		}
+		g.Add(name("sink"), rig.Collect(&got[i]), last)
+	}
+	for _, e := range rig.Run(t, g).Edges {
+		wrongMemory := edge.Memory != frame.AutoMemory && e.Memory != edge.Memory
+		if b == pipeline.CUDA && tested[e.To] && (e.Via != edge.Via || wrongMemory) {
+			t.Errorf("%s to %s (%s) went by %s in %s memory: %s", e.From, e.To, e.Format, e.Via, e.Memory, e.Note)
+		}
+	}
+	for i, c := range trials {
+		if len(got[i]) != frames {
+			t.Fatalf("%s: %d frames, want %d", c, len(got[i]), frames)
+		}
+		for n, picture := range got[i] {
+			if n < 2 {
+				c.in = pictures[i][n]
+				c.check(t, picture)
+			} else if !t.Failed() {
+				compare(t, fmt.Sprintf("%s, frame %d", c, n), picture, numbers(got[i][n%2]), 0)
+			}
+		}
+	}
+}
