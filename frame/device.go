@@ -87,8 +87,8 @@ type Sharer interface {
 	Supports(v Via) error
 	// AllocImage returns a buffer whose planes are EGLImages, seen as CUDA arrays.
 	AllocImage(f Format) (Buffer, error)
-	// OpenConduit connects both ends of a new EGLStream to s.
-	OpenConduit(f Format, s Stream) (Conduit, error)
+	// OpenConduit connects both ends of a new EGLStream to s, for frames in memory m.
+	OpenConduit(f Format, m Memory, s Stream) (Conduit, error)
 }
 
 // Conduit passes frames through an EGLStream, one at a time, on its stream's goroutine.

@@ -28,9 +28,9 @@ type Spec struct {
 	// Device opens the GPU, or the CPU if gpu is false. A graph calls the first that it
 	// finds; with none, all frames stay in host memory.
 	Device func(gpu bool) (frame.Device, error)
-	// Survey adds what the stage's Plan needs to know about this machine. The device is
-	// nil if the graph has none.
-	Survey func(m *Machine, d frame.Device)
+	// Survey adds what the stage's Plan needs to know about this machine, whose GPU is
+	// already described. With all, it adds what any settings would need.
+	Survey func(m *Machine, all bool)
 }
 
 // Operator is a stage that reads frames.

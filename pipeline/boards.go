@@ -1,0 +1,32 @@
+package pipeline
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/eglpipe/eglpipe/frame"
+)
+
+// boards describes each GPU from NVIDIA's documents, not from a measurement.
+var boards = map[string]frame.Abilities{
+	"nano":    {Name: "Jetson Nano", Compute: 53, Integrated: true},
+	"tx2":     {Name: "Jetson TX2", Compute: 62, Integrated: true},
+	"xavier":  {Name: "Jetson Xavier", Compute: 72, Integrated: true},
+	"orin":    {Name: "Jetson Orin", Compute: 87, Integrated: true},
+	"thor":    {Name: "Jetson Thor", Compute: 110, Integrated: true, ConcurrentManaged: true},
+	"desktop": {Name: "a desktop NVIDIA GPU", Compute: 86, ConcurrentManaged: true},
+}
+
+// Boards lists the names that [Board] knows.
+func Boards() []string { return slices.Sorted(maps.Keys(boards)) }
+
+// Board describes a kind of machine, with a screen, for [Graph.Plan].
+func Board(name string) (*Machine, bool) {
+	gpu, ok := boards[name]
+	if !ok {
+		return nil, false
+	}
+	gpu.CUDA, gpu.MapHost, gpu.Managed = true, true, true
+	screen := Screen{Renderer: gpu.Name, Images: true}
+	return &Machine{Name: name, GPU: &gpu, Window: screen, Offscreen: screen}, true
+}

@@ -1,0 +1,96 @@
+package pipeline
+
+import (
+	"errors"
+	"runtime"
+	"slices"
+	"sync"
+
+	"github.com/eglpipe/eglpipe/frame"
+)
+
+// chain is a source, or a row of steps with no queue between them. It has one goroutine
+// and one stream.
+type chain struct {
+	*execution
+	tasks  []*task
+	inbox  *inbox
+	stream frame.Stream // nil without a device
+}
+
+func (c *chain) run(started func(), pooled <-chan struct{}) {
+	head := c.tasks[0]
+	if head.source == nil {
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+	}
+	started = sync.OnceFunc(started)
+	returned := false
+	defer func() {
+		if !returned {
+			c.fail(head.node, errors.New("a stage of its chain ended the goroutine"))
+		}
+		started()
+		c.finish()
+	}()
+
+	c.start()
+	started()
+	<-pooled
+	if head.source != nil {
+		c.pour(head)
+	} else {
+		for c.work.Err() == nil && c.inbox.take() {
+			c.pass()
+		}
+	}
+	returned = true
+}
+
+func (c *chain) start() {
+	if c.device != nil {
+		var err error
+		if c.stream, err = c.device.NewStream(); err == nil {
+			err = c.stream.Bind()
+		}
+		c.failOn(c.tasks[0].node, err)
+	}
+	for _, t := range c.tasks {
+		if t.source == nil && c.work.Err() == nil {
+			c.failOn(t.node, t.start())
+		}
+	}
+}
+
+// pass takes the first step's inputs through the chain. Those are released last, because
+// giving a source's buffer back waits for the GPU.
+func (c *chain) pass() {
+	defer c.tasks[0].releaseInputs()
+	clock := c.inbox.taken
+	for i, t := range c.tasks {
+		if i > 0 && t.inputs[0] == nil {
+			return // dropped or thinned on the way
+		}
+		err := t.process(&clock)
+		if i > 0 {
+			t.releaseInputs()
+		}
+		if err != nil {
+			c.fail(t.node, err)
+			return
+		}
+	}
+}
+
+func (c *chain) finish() {
+	for _, w := range c.tasks[len(c.tasks)-1].outlet.wires {
+		w.reader.chain.inbox.close(w)
+	}
+	for _, t := range slices.Backward(c.tasks) {
+		t.releaseInputs()
+		c.failOn(t.node, t.close())
+	}
+	if c.stream != nil {
+		c.failOn(c.tasks[0].node, c.stream.Close())
+	}
+}

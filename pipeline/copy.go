@@ -1,0 +1,81 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+
+	"github.com/eglpipe/eglpipe/frame"
+)
+
+// copyInto makes and counts a copy. Every copy between places is made here.
+func (c *chain) copyInto(ctx context.Context, p *place, src *frame.Frame) (*frame.Frame, error) {
+	dst, err := c.pools[p].Get(ctx)
+	if err != nil {
+		return nil, err
+	}
+	dst.Meta = src.Meta
+	if p.image != nil && !p.arrays || p.memory != Device && src.Memory != Device {
+		err = copyOnCPU(ctx, dst, src)
+	} else {
+		err = copyOnGPU(ctx, c.stream, dst, src)
+	}
+	if err != nil {
+		dst.Release()
+		return nil, err
+	}
+	c.wires[p.payer].counts.copied(src.Format.Bytes())
+	return dst, nil
+}
+
+func copyOnCPU(ctx context.Context, dst, src *frame.Frame) error {
+	if err := errors.Join(src.BeginRead(ctx, nil), dst.BeginWrite(ctx, nil)); err != nil {
+		return err
+	}
+	dst.EndWrite(frame.Fence{})
+	if dst.Memory == Device {
+		return dst.Owner.(frame.Uploader).Upload(src)
+	}
+	frame.CopyPixels(dst, src)
+	return nil
+}
+
+func copyOnGPU(ctx context.Context, s frame.Stream, dst, src *frame.Frame) error {
+	if err := errors.Join(beginRead(ctx, s, src), beginWrite(ctx, s, dst)); err != nil {
+		return err
+	}
+	err := errors.Join(s.Copy(dst, src), detach(s, src), detach(s, dst))
+	fence, signalErr := s.Signal()
+	src.EndRead(fence)
+	dst.EndWrite(fence)
+	return errors.Join(err, signalErr)
+}
+
+// beginRead and beginWrite prepare a frame for work on s, or for the CPU if s is nil.
+// Managed memory belongs to the host except between one of them and detach.
+func beginRead(ctx context.Context, s frame.Stream, f *frame.Frame) error {
+	if err := f.BeginRead(ctx, s); err != nil {
+		return err
+	}
+	return attach(s, f)
+}
+
+func beginWrite(ctx context.Context, s frame.Stream, f *frame.Frame) error {
+	if err := f.BeginWrite(ctx, s); err != nil {
+		return err
+	}
+	return attach(s, f)
+}
+
+func attach(s frame.Stream, f *frame.Frame) error {
+	if s == nil || f.Memory != Managed {
+		return nil
+	}
+	return s.Attach(f)
+}
+
+func detach(s frame.Stream, f *frame.Frame) error {
+	if s == nil || f.Memory != Managed {
+		return nil
+	}
+	return s.Detach(f)
+}

@@ -1,0 +1,150 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"sync/atomic"
+
+	"github.com/eglpipe/eglpipe/frame"
+)
+
+// execution is one plan at work, from its pools' making to its last frame.
+type execution struct {
+	*Run
+	layout *layout
+	wires  map[*link]*wire
+	tasks  map[*step]*task
+	pools  map[*place]*frame.Pool
+
+	// planned ends when the sources must stop giving frames to this plan.
+	planned       context.Context
+	endPlan       context.CancelFunc
+	formatChanged atomic.Bool
+}
+
+// execute runs a plan until its sources end or change, and reports whether one changed.
+func (r *Run) execute(l *layout) bool {
+	e := &execution{Run: r, layout: l, wires: map[*link]*wire{}, tasks: map[*step]*task{}, pools: map[*place]*frame.Pool{}}
+	e.planned, e.endPlan = context.WithCancel(r.reading)
+	defer e.endPlan()
+	chains := e.build()
+	defer context.AfterFunc(r.work, func() {
+		for _, c := range chains {
+			c.inbox.abort()
+		}
+	})()
+
+	// Workers start before the pools are made, because a display makes its own images.
+	var started, finished sync.WaitGroup
+	pooled := make(chan struct{})
+	started.Add(len(chains))
+	for _, c := range chains {
+		finished.Go(func() { c.run(started.Done, pooled) })
+	}
+	started.Wait()
+	e.makePools()
+	close(pooled)
+	finished.Wait()
+
+	for _, c := range chains {
+		c.inbox.empty()
+	}
+	for _, pool := range e.pools {
+		r.record(pool.Close())
+	}
+	return e.formatChanged.Load()
+}
+
+func (e *execution) build() []*chain {
+	gates := newGates(e.layout)
+	var chains []*chain
+	for _, steps := range e.layout.chains {
+		c := &chain{execution: e}
+		for _, s := range steps {
+			t := &task{step: s, chain: c, counts: e.counts[s.node], inputs: make([]*frame.Frame, len(s.in))}
+			for _, k := range s.in {
+				e.wires[k] = newWire(k, t, gates)
+				t.wires = append(t.wires, e.wires[k])
+			}
+			e.tasks[s], c.tasks = t, append(c.tasks, t)
+		}
+		c.inbox = newInbox(c.tasks[0], gates[steps[0]])
+		chains = append(chains, c)
+	}
+	for s, t := range e.tasks {
+		t.outlet = newOutlet(e, s)
+	}
+	return chains
+}
+
+func (e *execution) makePools() {
+	for _, s := range e.layout.steps {
+		for _, p := range s.pooled() {
+			if e.work.Err() != nil {
+				return
+			}
+			pool, err := frame.NewPool(s.feed.Format, p.frames(), e.allocator(p))
+			if err != nil {
+				e.fail(s.node, fmt.Errorf("%w; make its frames smaller or its readers' queues shorter", err))
+				return
+			}
+			e.pools[p] = pool
+		}
+	}
+}
+
+func (e *execution) allocator(p *place) func(frame.Format) (frame.Buffer, error) {
+	return func(f frame.Format) (_ frame.Buffer, err error) {
+		defer catch(&err)
+		switch {
+		case p.image != nil && p.image.to.contract.Access == OnGL:
+			return e.tasks[p.image.to].worker.(ImageAllocator).AllocImage(f, p.arrays)
+		case p.image != nil:
+			return e.device.(frame.Sharer).AllocImage(f)
+		case p.memory == Host:
+			return frame.NewBuffer(f, Host, rowAlign, frame.AllocHost)
+		}
+		return frame.NewBuffer(f, p.memory, rowAlign, e.device.Alloc)
+	}
+}
+
+// pour is the loop of a source's chain.
+func (e *execution) pour(t *task) {
+	tap := e.taps[t.node]
+	for !tap.ended {
+		f, err := tap.read(e.planned)
+		if err != nil {
+			e.endOfReading(tap, err)
+			return
+		}
+		f.View = t.feed.View
+		read := e.now()
+		captured := f.Captured.Sub(e.epoch)
+		copying, err := t.outlet.send(e.work, f)
+		f.Release()
+		if err != nil {
+			e.fail(t.node, err)
+			return
+		}
+		t.counts.count(read, read+copying, captured)
+		tap.ended = tap.next == e.options.Frames
+	}
+}
+
+func (e *execution) endOfReading(t *tap, err error) {
+	switch {
+	case errors.Is(err, errNewFormat):
+		e.options.Log.Info("the format is now "+t.opening.format.String(), "stage", t.node.name)
+		e.formatChanged.Store(true)
+		e.endPlan()
+	case errors.Is(err, io.EOF):
+		t.ended = true
+	case e.planned.Err() == nil || !errors.Is(err, e.planned.Err()):
+		// The frames before a cut are still delivered.
+		e.record(t.node.blame(err))
+		e.stop()
+	}
+}

@@ -1,0 +1,274 @@
+package pipeline
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/eglpipe/eglpipe/frame"
+)
+
+// layout is a plan in the form that the runtime builds from.
+type layout struct {
+	graph   *Graph
+	machine *Machine
+	steps   []*step // every writer before its readers
+	routes  []*route
+	chains  [][]*step
+
+	fallbacks []*Error
+	problems  Problems
+}
+
+// step is one piece of work: a stage, or a conversion in front of one.
+type step struct {
+	node     *Node
+	inserted bool
+	source   *SourceInfo // nil for an operator
+	contract Contract    // with OnEither settled
+	feed     Feed        // what it puts out
+	in, out  []*link
+	places   []*place // it writes the first; the rest are copies
+	chain    int
+	notes    []string
+}
+
+// route is an edge of the graph: one link, or two with a conversion between them.
+type route struct {
+	reader *Node
+	index  int // among the reader's inputs
+	links  []*link
+	notes  []string
+}
+
+// link joins two steps.
+type link struct {
+	route    *route
+	from, to *step
+	ask      Edge // the settings that fall to this link
+	needs    Needs
+
+	via     frame.Via
+	place   *place // where the pixels lie on the way
+	staging *place // the reader's own copy, if it cannot use them there
+
+	queue  int // 0 within a chain
+	onFull OnFull
+	rates  []float64 // max_fps of this link, and of those that only it feeds
+	joins  []*step   // the joins by sequence that it leads to
+	serves *step     // the last of those that all its frames go to, if any
+}
+
+// opening is what a source turned out to give.
+type opening struct {
+	format frame.Format
+	memory frame.Memory
+	info   SourceInfo
+}
+
+// plan is a pure function of a valid graph, its sources' formats and the machine.
+func plan(g *Graph, sources map[*Node]opening, m *Machine) (*layout, Problems) {
+	l := &layout{graph: g, machine: m}
+	written := map[string]*step{}
+	for _, n := range g.inOrder() {
+		if first, ok := sources[n]; ok {
+			written[n.name] = l.addSource(n, first)
+		} else {
+			written[n.name] = l.addOperator(n, written)
+		}
+	}
+	if len(l.problems) > 0 {
+		return nil, l.problems
+	}
+	l.placeQueues()
+	for _, s := range l.steps {
+		l.placePixels(s)
+	}
+	l.checkPoolBytes()
+	if g.Strict {
+		for _, f := range l.fallbacks {
+			l.problems = append(l.problems, &Error{f.Position, f.Stage, fmt.Errorf("strict forbids this fallback: %w", f.Err)})
+		}
+	}
+	return l, l.problems
+}
+
+// inOrder returns the stages with every writer before its readers, and otherwise as added.
+func (g *Graph) inOrder() []*Node {
+	waiting := map[string]*Node{}
+	for _, n := range g.nodes {
+		waiting[n.name] = n
+	}
+	var order []*Node
+	var visit func(name string)
+	visit = func(name string) {
+		if n := waiting[name]; n != nil {
+			delete(waiting, name)
+			for _, e := range n.from {
+				visit(e.Stage)
+			}
+			order = append(order, n)
+		}
+	}
+	for _, n := range g.nodes {
+		visit(n.name)
+	}
+	return order
+}
+
+// addSource and addOperator return nil for a stage that cannot be planned.
+func (l *layout) addSource(n *Node, first opening) *step {
+	s := &step{node: n, source: &first.info, notes: slices.Clone(first.info.Notes)}
+	var view frame.View
+	err := checkFormat(first.format)
+	if err == nil && first.info.View != nil {
+		var notes []string
+		view, notes, err = first.info.View(first.format)
+		s.notes = append(s.notes, notes...)
+	}
+	if err != nil {
+		l.problems = append(l.problems, n.blame(err))
+		return nil
+	}
+	view.SourceSize = first.format.Size
+	if first.info.Clock != "" {
+		s.notes = append(s.notes, "capture time: "+first.info.Clock)
+	}
+	s.feed = Feed{Format: first.format, View: &view, Source: n.name, Live: first.info.Live, FPS: first.info.FPS}
+	s.places = []*place{{memory: first.memory, borrowed: true}}
+	l.add(s, first.info.Fallbacks)
+	return s
+}
+
+func (l *layout) addOperator(n *Node, written map[string]*step) *step {
+	var in []*link
+	for i, e := range n.from {
+		if written[e.Stage] == nil {
+			return nil
+		}
+		in = append(in, &link{route: &route{reader: n, index: i}, from: written[e.Stage], ask: e})
+	}
+	s := &step{node: n, in: in}
+	err := l.settle(s, n.stage.(Operator))
+	for i := 0; i < len(in) && err == nil; i++ {
+		l.routes = append(l.routes, in[i].route)
+		if in[i].needs.Convert != nil {
+			err = l.insertConversion(in[i])
+		}
+		in[i].connect()
+	}
+	if err != nil {
+		l.problems = append(l.problems, n.blame(err))
+		return nil
+	}
+	l.add(s, s.contract.Fallbacks)
+	return s
+}
+
+// insertConversion splits a link. The queue's settings stay in front of the conversion, so
+// that no dropped frame is converted; memory and hand-over describe what the reader gets.
+func (l *layout) insertConversion(last *link) error {
+	first := &link{route: last.route, from: last.from, ask: last.ask}
+	first.ask.Memory, first.ask.Via = frame.AutoMemory, frame.AutoVia
+	s := &step{node: last.to.node, inserted: true, in: []*link{first}}
+	if err := l.settle(s, last.needs.Convert); err != nil {
+		return err
+	}
+	first.needs.Queue = last.needs.Queue
+	first.connect()
+	l.steps = append(l.steps, s)
+	last.from, last.ask.MaxFPS = s, 0
+	last.note("converted from %s to %s for %s", first.from.feed.Format.Pixel, s.feed.Format.Pixel, s.node.name)
+	return nil
+}
+
+// settle asks an operator for its contract.
+func (l *layout) settle(s *step, op Operator) (err error) {
+	defer catch(&err)
+	feeds := make([]Feed, len(s.in))
+	for i, in := range s.in {
+		feeds[i] = in.from.feed
+	}
+	c, err := op.Plan(feeds, l.machine)
+	if err != nil {
+		return err
+	}
+	if c.Access == OnEither {
+		c.Access = OnCPU
+		if l.machine.GPU != nil && slices.ContainsFunc(s.in, (*link).asksForGPU) {
+			c.Access = OnDevice
+		}
+	}
+	s.contract, s.notes = c, slices.Clone(c.Notes)
+	for i, in := range s.in {
+		in.to = s
+		if i < len(c.Inputs) {
+			in.needs = c.Inputs[i]
+		}
+	}
+	if err := checkJoin(s, feeds, op.Spec().Sink); err != nil || op.Spec().Sink {
+		return err
+	}
+	s.feed = feeds[0]
+	s.feed.Format = c.Format
+	if c.View != nil {
+		s.feed.View = c.View
+	}
+	return checkFormat(c.Format)
+}
+
+func checkJoin(s *step, feeds []Feed, sink bool) error {
+	if s.contract.Join == Each && !sink {
+		return errors.New("only a sink can take each input on its own")
+	}
+	for _, f := range feeds[1:] {
+		if s.joinsBySequence() && f.Source != feeds[0].Source && (f.Live || feeds[0].Live) {
+			return KeyErrorf("from", "joins frames by their numbers, which mean nothing between %s and %s because one is live; read branches of one source", feeds[0].Source, f.Source)
+		}
+	}
+	return nil
+}
+
+func checkFormat(f frame.Format) error {
+	if f.Pixel == 0 {
+		return errors.New("its output has no pixel format")
+	}
+	if min(f.Size.X, f.Size.Y) < 1 || max(f.Size.X, f.Size.Y) > frame.MaxSide {
+		return fmt.Errorf("its frames are %dx%d, but each side must be from 1 to %d", f.Size.X, f.Size.Y, frame.MaxSide)
+	}
+	return nil
+}
+
+func (l *layout) add(s *step, fallbacks []string) {
+	l.steps = append(l.steps, s)
+	for _, text := range fallbacks {
+		s.notes = append(s.notes, text)
+		l.fallbacks = append(l.fallbacks, s.node.blame(errors.New(text)))
+	}
+}
+
+// fallBack records that a link does not get what one of its keys asks for.
+func (l *layout) fallBack(k *link, key, format string, args ...any) {
+	k.note(format, args...)
+	key = fmt.Sprintf("from.%d.%s", k.route.index, key)
+	l.fallbacks = append(l.fallbacks, k.route.reader.blame(KeyErrorf(key, format, args...)))
+}
+
+func (s *step) isSink() bool { return s.feed.View == nil }
+
+func (s *step) joinsBySequence() bool { return len(s.in) > 1 && s.contract.Join == BySequence }
+
+func (k *link) connect() {
+	k.from.out = append(k.from.out, k)
+	k.route.links = append(k.route.links, k)
+}
+
+func (k *link) note(format string, args ...any) {
+	if text := fmt.Sprintf(format, args...); !slices.Contains(k.route.notes, text) {
+		k.route.notes = append(k.route.notes, text)
+	}
+}
+
+func (k *link) asksForGPU() bool {
+	return k.ask.Memory == Device || k.ask.Via == frame.EGLStream || k.ask.Via == frame.EGLImage
+}

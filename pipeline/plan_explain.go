@@ -1,0 +1,139 @@
+package pipeline
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/eglpipe/eglpipe/frame"
+)
+
+// explain notes why a link's pixels lie where they do, and each copy on the way.
+func (l *layout) explain(k *link) {
+	p, writer := k.place, k.from.node.name
+	if k.from.inserted {
+		writer = "the conversion"
+	}
+	switch {
+	case p.borrowed:
+		k.note("%s lends its own buffers", writer)
+	case p.from == nil:
+		k.note("%s writes straight into %s", writer, p)
+	case p.payer != k:
+		k.note("shares the copy made for %s", p.payer.to.node.name)
+	default:
+		k.note("copied from %s to %s: %s", p.from, p, l.whyCopied(k, writer))
+	}
+	if k.staging != nil {
+		k.note("then copied to %s: %s", k.staging, l.whyUnusable(k, p.memory))
+	}
+	switch k.via {
+	case frame.GLInterop:
+		k.note("copied into a texture on the GPU")
+	case frame.Upload:
+		k.note("uploaded into a texture")
+	}
+}
+
+func (l *layout) whyCopied(k *link, writer string) string {
+	written := k.from.places[0]
+	switch refusal := l.refusal(written, k); {
+	case k.place.image != nil && k.place.from != written:
+		return "by way of RAM, because " + l.lackOfCUDAToGL(k, frame.EGLImage)
+	case k.place.image != nil && len(k.from.out) > 1:
+		return writer + " has other readers"
+	case k.place.image != nil:
+		return writer + " cannot write into a texture"
+	case k.place.memory == written.memory && refusal != "":
+		return refusal
+	case k.ask.Memory == frame.AutoMemory && !l.canUse(k, written.memory):
+		return l.whyUnusable(k, written.memory)
+	case k.ask.Memory == frame.AutoMemory && refusal != "":
+		return refusal
+	case k.ask.Memory == frame.AutoMemory:
+		return "scattered reads of zero-copy memory cost more than the copy"
+	case written.borrowed:
+		return writer + " fills its own buffers"
+	case len(written.links) > 0 || len(k.from.out) > 1:
+		return writer + " writes where another reader wants it"
+	}
+	return writer + " cannot write there"
+}
+
+func (l *layout) whyUnusable(k *link, m frame.Memory) string {
+	switch {
+	case k.via == frame.EGLStream:
+		return "an EGLStream carries only device or zero-copy memory"
+	case m == Host:
+		return "kernels cannot read ordinary RAM"
+	}
+	return "the CPU cannot read device memory"
+}
+
+func (p *place) String() string {
+	if p.image != nil {
+		return "an EGLImage"
+	}
+	return p.memory.String() + " memory"
+}
+
+// copies is how many copies of each frame are shown on a link.
+func (k *link) copies() int {
+	count := 0
+	for _, p := range k.from.pooled() {
+		if p.payer == k {
+			count++
+		}
+	}
+	if k.via == frame.GLInterop || k.via == frame.Upload {
+		count++
+	}
+	return count
+}
+
+// report describes the layout in the graph's own names.
+func (l *layout) report() *Plan {
+	p := &Plan{Name: l.graph.Name, Backend: CPU, Machine: l.machine.Name, Device: l.machine.NoGPU, Edges: []EdgePlan{}}
+	if gpu := l.machine.GPU; gpu != nil {
+		p.Backend, p.Device = CUDA, gpu.Name
+	}
+	for _, s := range l.steps {
+		bytes, _ := s.poolBytes()
+		p.PoolBytes += bytes
+		if !s.inserted {
+			p.Stages = append(p.Stages, s.report())
+		}
+	}
+	for _, r := range l.routes {
+		p.Edges = append(p.Edges, r.report())
+	}
+	for _, f := range l.fallbacks {
+		p.Fallbacks = append(p.Fallbacks, f.Stage+": "+f.Err.Error())
+	}
+	return p
+}
+
+func (s *step) report() StagePlan {
+	p := StagePlan{Name: s.node.name, Type: s.node.stage.Spec().Type, Thread: s.chain, Notes: slices.Clone(s.notes)}
+	if !s.isSink() {
+		p.Format = s.feed.Format.String()
+	}
+	if s.source != nil {
+		p.Copies = s.source.Copies
+	}
+	return p
+}
+
+func (r *route) report() EdgePlan {
+	last := r.links[len(r.links)-1]
+	e := EdgePlan{
+		From: r.reader.from[r.index].Stage, To: r.reader.name, Format: last.from.feed.Format.String(),
+		Memory: last.place.memory, Via: last.via, Note: strings.Join(r.notes, "; "),
+	}
+	for _, k := range r.links {
+		e.Copies += k.copies()
+		if k.queue > 0 {
+			e.Queue, e.OnFull = k.queue, k.onFull
+		}
+	}
+	return e
+}

@@ -1,0 +1,208 @@
+package pipeline
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/eglpipe/eglpipe/frame"
+)
+
+// sourceLoans is the most frames that a graph keeps from a source with a scarce pool.
+const sourceLoans = 6
+
+// place is one pool that holds a step's output, or the source's own buffers.
+type place struct {
+	memory   frame.Memory
+	borrowed bool  // the source's own
+	image    *link // the buffers are EGLImages, made for this link
+	arrays   bool  // which CUDA can reach; otherwise they are filled by upload
+
+	from  *place // what it is a copy of; nil if the step writes it
+	payer *link  // the link on which that copy is shown
+	links []*link
+}
+
+// placePixels settles the memory and hand-over of every link out of a step.
+func (l *layout) placePixels(s *step) {
+	if s.isSink() {
+		return
+	}
+	for _, k := range s.out {
+		l.settleMemory(k)
+		l.settleVia(k)
+		if k.via == frame.EGLImage && k.ask.Memory != frame.AutoMemory && k.ask.Memory != Device {
+			l.fallBack(k, "memory", "device memory in place of %s: an EGLImage is a texture", k.ask.Memory)
+		}
+	}
+	if s.source == nil {
+		s.places = []*place{l.placeOutput(s)}
+	}
+	// Links that name their memory go first, so that the others can share their copies.
+	for _, named := range []bool{true, false} {
+		for _, k := range s.out {
+			if named == (k.ask.Memory != frame.AutoMemory) {
+				k.place = l.placeFor(k)
+				k.place.links = append(k.place.links, k)
+				l.stage(k)
+				l.explain(k)
+			}
+		}
+	}
+}
+
+// settleMemory replaces a kind of memory that the machine lacks by the next best.
+func (l *layout) settleMemory(k *link) {
+	asked, gpu := k.ask.Memory, l.machine.GPU
+	why := ""
+	switch {
+	case asked == frame.AutoMemory || asked == Host:
+		return
+	case gpu == nil && asked == Device && k.ask.Via == frame.EGLImage && k.to.contract.Access == OnGL && k.to.contract.Screen.Images:
+		return // a texture is device memory on every backend
+	case gpu == nil:
+		k.ask.Memory, why = Host, l.machine.NoGPU
+	case asked == ZeroCopy && !gpu.MapHost:
+		k.ask.Memory, why = Device, "this GPU cannot map host memory"
+	case asked == Managed && !gpu.Managed:
+		k.ask.Memory, why = Device, "this GPU has no managed memory"
+	default:
+		return
+	}
+	if k.to.contract.Access == OnCPU {
+		k.ask.Memory = Host
+	}
+	l.fallBack(k, "memory", "%s memory in place of %s: %s", k.ask.Memory, asked, why)
+}
+
+// placeOutput picks what an operator writes into: what its readers want, if it can.
+func (l *layout) placeOutput(s *step) *place {
+	if len(s.out) == 1 && s.out[0].via == frame.EGLImage {
+		if image := l.imageFor(s.out[0]); image.arrays && l.canWriteImage(s.out[0]) {
+			return image
+		}
+	}
+	onGPU := l.writesOnGPU(s)
+	writable := []frame.Memory{ZeroCopy, Managed, Host}
+	if onGPU {
+		writable = []frame.Memory{Device, ZeroCopy, Managed}
+	}
+	for _, m := range writable {
+		if slices.ContainsFunc(s.out, func(k *link) bool { return k.ask.Memory == m && k.via != frame.EGLImage }) {
+			return &place{memory: m}
+		}
+	}
+	switch {
+	case onGPU && len(s.out) > 0 && !slices.ContainsFunc(s.out, l.prefersGPU) && l.shared() != Host:
+		return &place{memory: l.shared()}
+	case onGPU:
+		return &place{memory: Device}
+	case slices.ContainsFunc(s.out, l.readsOnGPU) && l.machine.GPU.CachesZeroCopy():
+		return &place{memory: ZeroCopy}
+	}
+	return &place{memory: Host}
+}
+
+// prefersGPU reports whether a link is better served by a writer that stays on the GPU.
+func (l *layout) prefersGPU(k *link) bool {
+	return l.readsOnGPU(k) || k.to.contract.Access == Untouched || k.ask.Memory == Host ||
+		k.via == frame.EGLImage && l.imageFor(k).arrays
+}
+
+// shared is the best memory for a GPU to write and the CPU to read.
+func (l *layout) shared() frame.Memory {
+	switch gpu := l.machine.GPU; {
+	case gpu.CachesZeroCopy():
+		return ZeroCopy
+	case gpu.Integrated && gpu.Managed:
+		return Managed
+	}
+	return Host
+}
+
+func (l *layout) imageFor(k *link) *place {
+	arrays := k.to.contract.Access != OnGL || l.lackOfCUDAToGL(k, frame.EGLImage) == ""
+	return &place{memory: Device, image: k, arrays: arrays}
+}
+
+// placeFor finds a place that suits a link, or adds a copy that does.
+func (l *layout) placeFor(k *link) *place {
+	s := k.from
+	for _, p := range s.places {
+		if l.suits(p, k) {
+			return p
+		}
+	}
+	from := s.places[0]
+	if k.via != frame.EGLImage {
+		return s.addCopy(&place{memory: cmp.Or(k.ask.Memory, l.usableBy(k))}, from, k)
+	}
+	image := l.imageFor(k)
+	if !image.arrays && from.memory == Device {
+		from = s.addCopy(&place{memory: Host}, from, k)
+	}
+	return s.addCopy(image, from, k)
+}
+
+func (s *step) addCopy(p, from *place, payer *link) *place {
+	p.from, p.payer = from, payer
+	s.places = append(s.places, p)
+	return p
+}
+
+func (l *layout) suits(p *place, k *link) bool {
+	switch {
+	case k.via == frame.EGLImage || p.image != nil:
+		return p.image == k
+	case l.refusal(p, k) != "":
+		return false
+	case k.ask.Memory != frame.AutoMemory:
+		return p.memory == k.ask.Memory
+	case p.memory == ZeroCopy && k.needs.Gathers && l.readsOnGPU(k):
+		return false
+	}
+	return l.canUse(k, p.memory)
+}
+
+// refusal says why a link cannot join a place, whatever memory it wants.
+func (l *layout) refusal(p *place, k *link) string {
+	switch {
+	case p.memory == Managed && len(p.links) > 0 && !l.machine.GPU.ConcurrentManaged:
+		return "on this GPU a managed buffer can have only one reader"
+	case p.borrowed && k.via == frame.EGLStream:
+		return "an EGLStream must outlive none of its buffers, and the source frees its own"
+	case p.borrowed && k.from.source.Scarce && p.frames()+k.loans() > sourceLoans:
+		return "the source has too few buffers to lend this many"
+	}
+	return ""
+}
+
+// canUse reports whether a link's reader can take pixels where they lie.
+func (l *layout) canUse(k *link, m frame.Memory) bool {
+	switch {
+	case k.via == frame.EGLImage || k.to.contract.Access == Untouched:
+		return true
+	case k.via == frame.EGLStream: // presenting managed memory crashes the driver
+		return m == Device || m == ZeroCopy
+	case l.readsOnGPU(k):
+		return m != Host
+	}
+	return m != Device
+}
+
+// usableBy is the memory into which a copy for this link's reader is best made.
+func (l *layout) usableBy(k *link) frame.Memory {
+	switch {
+	case l.readsOnGPU(k):
+		return Device
+	case k.from.places[0].memory == Device && l.machine.GPU.CachesZeroCopy():
+		return ZeroCopy // downloads into pinned memory run at the speed of the bus
+	}
+	return Host
+}
+
+// stage gives a reader its own copy where the file names memory that it cannot use.
+func (l *layout) stage(k *link) {
+	if !l.canUse(k, k.place.memory) {
+		k.staging = &place{memory: l.usableBy(k), from: k.place, payer: k}
+	}
+}

@@ -1,0 +1,107 @@
+package pipeline
+
+import (
+	"cmp"
+
+	"github.com/eglpipe/eglpipe/frame"
+)
+
+// settleVia picks a link's hand-over, once it is known what memory it may ask for.
+func (l *layout) settleVia(k *link) {
+	asked := k.ask.Via
+	why := ""
+	if k.to.contract.Access == OnGL {
+		why = l.lackOfScreen(k, asked)
+		k.via = asked
+		if why != "" || asked == frame.AutoVia || asked == frame.Direct {
+			k.via = l.bestForScreen(k)
+		}
+	} else {
+		why = l.lackBetweenStages(k, asked)
+		k.via = cmp.Or(asked, frame.Direct)
+		if why != "" {
+			k.via = frame.Direct
+		}
+	}
+	if why != "" {
+		l.fallBack(k, "via", "%s in place of %s: %s", k.via, asked, why)
+	}
+}
+
+// lackBetweenStages says why a hand-over cannot lead to a reader that is not a display.
+func (l *layout) lackBetweenStages(k *link, v frame.Via) string {
+	switch reader := k.to.contract; {
+	case v != frame.EGLStream && v != frame.EGLImage:
+		return ""
+	case l.machine.GPU == nil:
+		return l.machine.NoGPU
+	case reader.Access != OnDevice:
+		return k.to.node.name + " does not read pixels on the GPU"
+	case v == frame.EGLImage && !reader.Arrays:
+		return k.to.node.name + " takes pointers, not CUDA arrays"
+	case v == frame.EGLStream && k.needs.Holds > 0:
+		return k.to.node.name + " keeps frames, which a stream's consumer must give back"
+	}
+	return l.machine.Lacks[v]
+}
+
+// lackOfScreen says why a hand-over cannot lead to a display.
+func (l *layout) lackOfScreen(k *link, v frame.Via) string {
+	switch {
+	case v == frame.EGLStream:
+		return l.lackOfCUDAToGL(k, v)
+	case v == frame.EGLImage && !k.to.contract.Screen.Images:
+		return k.to.contract.Screen.Renderer + " cannot share textures as EGLImages"
+	}
+	return ""
+}
+
+// lackOfCUDAToGL says why a hand-over cannot keep a frame on the GPU on its way to GL.
+func (l *layout) lackOfCUDAToGL(k *link, v frame.Via) string {
+	if l.machine.GPU == nil {
+		return l.machine.NoGPU
+	}
+	return k.to.contract.Screen.Lacks[v]
+}
+
+// bestForScreen prefers the ways that copy nothing, then a copy on the GPU, then an upload.
+func (l *layout) bestForScreen(k *link) frame.Via {
+	memory := k.ask.Memory
+	if memory == frame.AutoMemory && l.writesOnGPU(k.from) {
+		memory = Device
+	} else if memory == frame.AutoMemory && k.from.source != nil {
+		memory = k.from.places[0].memory
+	}
+	works := func(v frame.Via) bool { return l.lackOfCUDAToGL(k, v) == "" }
+	byEGL := k.ask.Via != frame.Direct
+	switch {
+	case memory != Device && memory != ZeroCopy:
+		return frame.Upload
+	case byEGL && memory == Device && works(frame.EGLImage) && l.canWriteImage(k):
+		return frame.EGLImage
+	case byEGL && works(frame.EGLStream) && k.from.source == nil:
+		return frame.EGLStream
+	case works(frame.GLInterop):
+		return frame.GLInterop
+	}
+	if l.machine.GPU != nil {
+		k.note("through RAM: %s", l.lackOfCUDAToGL(k, frame.GLInterop))
+	}
+	return frame.Upload
+}
+
+// canWriteImage reports whether a link's writer can put its output straight into arrays.
+// Other readers might not take those, or be on another EGL display.
+func (l *layout) canWriteImage(k *link) bool {
+	return l.writesOnGPU(k.from) && k.from.contract.Arrays && len(k.from.out) == 1 &&
+		k.from.feed.Format.Pixel != frame.Tensor
+}
+
+func (l *layout) writesOnGPU(s *step) bool {
+	return l.machine.GPU != nil && s.contract.Access == OnDevice
+}
+
+// readsOnGPU reports whether a link's frames are read by work on the reader's stream.
+func (l *layout) readsOnGPU(k *link) bool {
+	return l.writesOnGPU(k.to) || k.via == frame.EGLStream || k.via == frame.GLInterop
+}

@@ -1,0 +1,185 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/eglpipe/eglpipe/frame"
+)
+
+// Options bound a run. The zero value runs until the sources end.
+type Options struct {
+	Frames   uint64        // ends every source after this many frames
+	Duration time.Duration // stops the run this long after its start, whether or not frames come
+	Log      *slog.Logger  // nil discards
+}
+
+// Run is a graph at work. Its methods may be called from any goroutine.
+type Run struct {
+	graph   *Graph
+	options Options
+	epoch   time.Time // durations in the statistics count from it
+
+	// Ending work abandons the frames on their way; ending reading lets them drain.
+	work, reading context.Context
+	abort, stop   context.CancelFunc
+
+	machine *Machine
+	device  frame.Device
+	taps    map[*Node]*tap
+	kept    map[*Node]*io.Closer
+	counts  map[*Node]*stageCounts
+	plan    atomic.Pointer[Plan]
+
+	mu   sync.Mutex
+	err  error // the first failure, which the others follow from
+	done chan struct{}
+}
+
+// Run runs the graph until its sources end and every frame has arrived.
+func (g *Graph) Run(ctx context.Context) error { return g.Start(ctx, Options{}).Wait() }
+
+// Start runs the graph in the background. If ctx ends, frames on their way are abandoned,
+// every stage is closed, and the run fails with the context's error.
+func (g *Graph) Start(ctx context.Context, o Options) *Run {
+	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
+	r := &Run{
+		graph: g, options: o, epoch: time.Now(), done: make(chan struct{}),
+		taps: map[*Node]*tap{}, kept: map[*Node]*io.Closer{}, counts: map[*Node]*stageCounts{},
+	}
+	r.work, r.abort = context.WithCancel(ctx)
+	r.reading, r.stop = context.WithCancel(r.work)
+	for _, n := range g.nodes {
+		r.kept[n], r.counts[n] = new(io.Closer), &stageCounts{inputs: make([]edgeCounts, len(n.from))}
+		if _, ok := n.stage.(Source); ok {
+			r.taps[n] = &tap{node: n}
+		}
+	}
+	go func() {
+		defer close(r.done)
+		defer r.abort()
+		if o.Duration > 0 {
+			defer time.AfterFunc(o.Duration, r.stop).Stop()
+		}
+		r.record(r.run())
+		r.record(ctx.Err())
+		r.close()
+	}()
+	return r
+}
+
+// Stop ends the sources. The frames on their way still arrive, and the run does not fail.
+func (r *Run) Stop() { r.stop() }
+
+// Done is closed once the run has ended and every stage is closed.
+func (r *Run) Done() <-chan struct{} { return r.done }
+
+// Wait waits for the end. It returns [Problems] if the graph could not be planned, and
+// otherwise the first failure, which is an [*Error] if a stage is to blame.
+func (r *Run) Wait() error {
+	<-r.done
+	return r.err
+}
+
+// Plan returns the current plan, which is nil until every source has given a frame.
+func (r *Run) Plan() *Plan { return r.plan.Load() }
+
+func (r *Run) run() error {
+	if err := r.graph.Validate(); err != nil {
+		return err
+	}
+	r.machine, r.device = r.graph.survey()
+	if err := r.graph.checkBackend(r.machine); err != nil {
+		return err
+	}
+	r.openSources()
+	for r.reading.Err() == nil {
+		l, err := r.replan()
+		if err != nil {
+			return err
+		}
+		if formatChanged := r.execute(l); !formatChanged {
+			break
+		}
+	}
+	return nil
+}
+
+func (r *Run) openSources() {
+	var opening sync.WaitGroup
+	for n, t := range r.taps {
+		opening.Go(func() {
+			if err := t.open(r.reading, r.options.Log); err != nil && r.reading.Err() == nil {
+				r.fail(n, err)
+			}
+		})
+	}
+	opening.Wait()
+}
+
+func (r *Run) replan() (*layout, error) {
+	openings := map[*Node]opening{}
+	for n, t := range r.taps {
+		openings[n] = t.opening
+	}
+	l, problems := plan(r.graph, openings, r.machine)
+	before := r.Plan()
+	if problems != nil && before != nil {
+		return nil, errors.Join(problems.Unwrap()...) // frames have flowed, so this is a failure
+	} else if problems != nil {
+		return nil, problems
+	}
+	p := l.report()
+	for _, text := range p.Fallbacks {
+		if before == nil || !slices.Contains(before.Fallbacks, text) {
+			r.options.Log.Warn(text)
+		}
+	}
+	r.plan.Store(p)
+	return l, nil
+}
+
+func (r *Run) close() {
+	for _, n := range r.graph.nodes {
+		if kept := *r.kept[n]; kept != nil {
+			r.failOn(n, safely(kept.Close))
+		}
+		if t := r.taps[n]; t != nil {
+			r.failOn(n, t.close())
+		}
+	}
+	if r.device != nil {
+		r.record(r.device.Close())
+	}
+}
+
+// fail ends the run at once because of a stage.
+func (r *Run) fail(n *Node, err error) {
+	if cancelled := r.work.Err(); cancelled == nil || !errors.Is(err, cancelled) {
+		r.record(n.blame(err))
+	}
+	r.abort()
+}
+
+func (r *Run) failOn(n *Node, err error) {
+	if err != nil {
+		r.fail(n, err)
+	}
+}
+
+func (r *Run) record(err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.err == nil {
+		r.err = err
+	}
+}
+
+func (r *Run) now() time.Duration { return time.Since(r.epoch) }

@@ -1,0 +1,88 @@
+package pipeline
+
+import (
+	"math"
+	"sync/atomic"
+	"time"
+)
+
+// stageCounts has one writer, the stage's chain, and lasts through every plan.
+type stageCounts struct {
+	frames        atomic.Uint64
+	begun         atomic.Int64 // the start of the first frame, as a time of the run
+	first, last   atomic.Int64 // the finish of the first and the latest frame
+	busy, latency histogram
+	inputs        []edgeCounts
+}
+
+func (c *stageCounts) count(start, finish, captured time.Duration) {
+	if c.frames.Load() == 0 {
+		c.begun.Store(int64(start))
+		c.first.Store(int64(finish))
+	}
+	c.last.Store(int64(finish))
+	c.frames.Add(1)
+	c.busy.add(finish - start)
+	c.latency.add(finish - captured)
+}
+
+type edgeCounts struct {
+	frames        atomic.Uint64
+	copies, bytes atomic.Uint64
+	lost          [losses]atomic.Uint64
+	wait          histogram
+}
+
+func (c *edgeCounts) copied(bytes int) {
+	c.copies.Add(1)
+	c.bytes.Add(uint64(bytes))
+}
+
+// Stats returns the counts so far. It lists edges once there is a plan.
+func (r *Run) Stats() Stats {
+	stats := Stats{Backend: r.graph.Backend, Stages: map[string]StageStats{}, Edges: []EdgeStats{}}
+	first, last := int64(math.MaxInt64), int64(0)
+	inputs := map[[2]string]*edgeCounts{}
+	for n, c := range r.counts {
+		s := StageStats{Frames: c.frames.Load(), Busy: c.busy.spread(), Latency: c.latency.spread()}
+		if s.Frames > 0 {
+			first, last = min(first, c.begun.Load()), max(last, c.last.Load())
+		}
+		if span := time.Duration(c.last.Load() - c.first.Load()); s.Frames > 1 && span > 0 {
+			s.FPS = float64(s.Frames-1) / span.Seconds()
+		}
+		if t := r.taps[n]; t != nil {
+			var progress Progress
+			if reader := t.shown.Load(); reader != nil {
+				progress = (*reader).Progress()
+			}
+			s.DriverDropped, s.Progress = &progress.DriverDropped, progress.Done
+		}
+		stats.Stages[n.name] = s
+		for i, e := range n.from {
+			inputs[[2]string{e.Stage, n.name}] = &c.inputs[i]
+		}
+	}
+	stats.Seconds = time.Duration(max(last-first, 0)).Seconds()
+	if p := r.Plan(); p != nil {
+		stats.Backend = p.Backend
+		for _, e := range p.Edges {
+			stats.Edges = append(stats.Edges, inputs[[2]string{e.From, e.To}].report(e))
+		}
+	}
+	return stats
+}
+
+func (c *edgeCounts) report(p EdgePlan) EdgeStats {
+	e := EdgeStats{
+		EdgePlan: p, Frames: c.frames.Load(), Wait: c.wait.spread(), DroppedBy: map[string]uint64{},
+		Copied: c.copies.Load(), CopiedBytes: c.bytes.Load(),
+	}
+	for why, name := range dropReasons {
+		if count := c.lost[why].Load(); count > 0 {
+			e.Dropped += count
+			e.DroppedBy[name] = count
+		}
+	}
+	return e
+}

@@ -1,0 +1,131 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+
+	"github.com/eglpipe/eglpipe/frame"
+)
+
+const cpuAsked = "the backend is cpu"
+
+// Probe describes this machine, as far as these stages can use it.
+func Probe(stages []Stage) *Machine {
+	m, device := survey(stages, AutoBackend, []frame.Via{frame.EGLStream, frame.EGLImage}, true)
+	if device != nil {
+		_ = device.Close() // nothing has been loaded or allocated
+	}
+	return m
+}
+
+// survey opens the stages' device, if they have one, and tries out the given hand-overs.
+func survey(stages []Stage, b Backend, vias []frame.Via, all bool) (*Machine, frame.Device) {
+	m := &Machine{Name: "this machine", NoGPU: "no stage of this graph uses a GPU"}
+	var device frame.Device
+	if i := slices.IndexFunc(stages, func(s Stage) bool { return s.Spec().Device != nil }); i >= 0 {
+		device, m.NoGPU = openDevice(stages[i].Spec().Device, b)
+	}
+	if m.NoGPU == "" {
+		gpu := device.Abilities()
+		m.GPU, m.Lacks = &gpu, map[frame.Via]string{}
+		for _, v := range vias {
+			if sharer, ok := device.(frame.Sharer); !ok {
+				m.Lacks[v] = "this device has no EGL"
+			} else if err := sharer.Supports(v); err != nil {
+				m.Lacks[v] = err.Error()
+			}
+		}
+	}
+	for _, s := range stages {
+		if look := s.Spec().Survey; look != nil {
+			look(m, all)
+		}
+	}
+	return m, device
+}
+
+func openDevice(open func(gpu bool) (frame.Device, error), b Backend) (d frame.Device, noGPU string) {
+	noGPU = cpuAsked
+	if b != CPU {
+		gpu, err := open(true)
+		if err == nil {
+			return gpu, ""
+		}
+		noGPU = err.Error()
+	}
+	cpu, err := open(false)
+	if err != nil {
+		return nil, err.Error()
+	}
+	return cpu, noGPU
+}
+
+// survey looks at as much of this machine as the graph needs.
+func (g *Graph) survey() (*Machine, frame.Device) {
+	var stages []Stage
+	var vias []frame.Via
+	for _, n := range g.nodes {
+		stages = append(stages, n.stage)
+		for _, e := range n.from {
+			byEGL := e.Via == frame.EGLStream || e.Via == frame.EGLImage
+			if byEGL && n.stage.Spec().Survey == nil && !slices.Contains(vias, e.Via) {
+				vias = append(vias, e.Via)
+			}
+		}
+	}
+	return survey(stages, g.Backend, vias, false)
+}
+
+func (g *Graph) checkBackend(m *Machine) error {
+	if g.Backend == CUDA && m.GPU == nil {
+		return Problems{{Position: g.at.of("backend"), Err: fmt.Errorf("the backend is cuda, but there is no GPU to use: %s; auto would use the CPU", m.NoGPU)}}
+	}
+	return nil
+}
+
+// Plan says what a run would do on the target, or on this machine if that is nil. It opens
+// the sources to learn their formats; for a target, only those that are no [Assumer].
+func (g *Graph) Plan(ctx context.Context, target *Machine) (_ *Plan, err error) {
+	if err := g.Validate(); err != nil {
+		return nil, err
+	}
+	var m Machine
+	if target == nil {
+		local, device := g.survey()
+		if m = *local; device != nil {
+			defer func() { err = errors.Join(err, device.Close()) }()
+		}
+	} else if m = *target; g.Backend == CPU {
+		m.GPU, m.NoGPU = nil, cpuAsked
+	}
+	if err := g.checkBackend(&m); err != nil {
+		return nil, err
+	}
+	openings := map[*Node]opening{}
+	for _, n := range g.nodes {
+		if _, ok := n.stage.(Source); ok {
+			if openings[n], err = n.peek(ctx, &m, target != nil); err != nil {
+				return nil, n.blame(err)
+			}
+		}
+	}
+	l, problems := plan(g, openings, &m)
+	if problems != nil {
+		return nil, problems
+	}
+	return l.report(), nil
+}
+
+// peek learns what a source gives, and leaves it closed.
+func (n *Node) peek(ctx context.Context, m *Machine, assume bool) (opening, error) {
+	if assumer, ok := n.stage.(Assumer); ok && assume {
+		format, info, err := assumer.Assume(m)
+		return opening{format, Host, info}, err
+	}
+	t := &tap{node: n}
+	err := t.open(ctx, slog.New(slog.DiscardHandler))
+	return t.opening, errors.Join(err, t.close())
+}

@@ -1,0 +1,80 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"sync/atomic"
+
+	"github.com/eglpipe/eglpipe/frame"
+)
+
+// tap is a source in a run. It lasts through every plan.
+type tap struct {
+	node    *Node
+	reader  Reader
+	opening opening      // what the current plan was made for, or the next will be
+	pending *frame.Frame // the frame that opening describes, until a plan takes it
+	next    uint64
+	ended   bool
+
+	shown atomic.Pointer[Reader] // reader, for other goroutines
+}
+
+// open starts the source and reads its first frame.
+func (t *tap) open(ctx context.Context, log *slog.Logger) (err error) {
+	defer catch(&err)
+	env := &SourceEnv{Name: t.node.name, Log: log.With("stage", t.node.name), Holds: sourceLoans}
+	reader, err := t.node.stage.(Source).Open(ctx, env)
+	if err != nil {
+		return err
+	}
+	t.reader = reader
+	t.shown.Store(&reader)
+	f, err := reader.Read(ctx)
+	if errors.Is(err, io.EOF) {
+		return errors.New("it ended before its first frame")
+	}
+	if err == nil {
+		t.hold(f)
+	}
+	return err
+}
+
+func (t *tap) hold(f *frame.Frame) {
+	t.pending, t.opening = f, opening{f.Format, f.Memory, t.reader.Info()}
+}
+
+var errNewFormat = errors.New("the format has changed")
+
+// read returns the next frame that fits the current plan.
+func (t *tap) read(ctx context.Context) (f *frame.Frame, err error) {
+	defer catch(&err)
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	if f, t.pending = t.pending, nil; f == nil {
+		if f, err = t.reader.Read(ctx); err != nil {
+			return nil, err
+		}
+		if f.Format != t.opening.format || f.Memory != t.opening.memory {
+			t.hold(f)
+			return nil, errNewFormat
+		}
+	}
+	f.Source, f.Seq = t.node.name, t.next
+	t.next++
+	return f, nil
+}
+
+func (t *tap) close() (err error) {
+	defer catch(&err)
+	if t.pending != nil {
+		t.pending.Release()
+	}
+	if t.reader == nil {
+		return nil
+	}
+	return t.reader.Close()
+}

@@ -1,0 +1,151 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/eglpipe/eglpipe/frame"
+)
+
+// wire is a link at work.
+type wire struct {
+	*link
+	reader *task
+	counts *edgeCounts
+
+	// The writer's side.
+	thinners []thinner
+	admits   *gate   // of link.serves
+	gates    []*gate // of link.joins
+
+	// The queue, under the inbox's lock.
+	waiting ring
+	closed  bool
+
+	// The reader's side.
+	reads   frame.Stream  // the reader's stream if it reads on the GPU, else nil
+	conduit frame.Conduit // of an EGLStream between two stages
+	used    *frame.Frame  // the arrived frame or its staged copy, from begin to fenced
+}
+
+func newWire(k *link, reader *task, gates map[*step]*gate) *wire {
+	w := &wire{
+		link: k, reader: reader, counts: &reader.counts.inputs[k.route.index],
+		admits: gates[k.serves], waiting: ring{slots: make([]queued, k.queue)},
+	}
+	for _, rate := range k.rates {
+		w.thinners = append(w.thinners, newThinner(rate, k.from.feed.FPS))
+	}
+	for _, join := range k.joins {
+		w.gates = append(w.gates, gates[join])
+	}
+	return w
+}
+
+// wants decides, before any copy is made, whether a frame goes this way.
+func (w *wire) wants(f *frame.Frame) bool {
+	for i := range w.thinners {
+		if !w.thinners[i].passes(f.Time) {
+			w.lose(f.Seq, thinned)
+			return false
+		}
+	}
+	if w.admits != nil {
+		if why := w.admits.admit(f.Seq); why != notLost {
+			w.lose(f.Seq, why)
+			return false
+		}
+	}
+	return true
+}
+
+// deliver hands over a reference.
+func (w *wire) deliver(f *frame.Frame) {
+	switch {
+	case w.queue > 0:
+		w.reader.chain.inbox.put(w, f)
+	case w.isStale(f):
+		w.drop(f, tooOld)
+	default:
+		w.reader.inputs[0] = f
+	}
+}
+
+func (w *wire) isStale(f *frame.Frame) bool {
+	return w.ask.MaxAge > 0 && time.Since(f.Captured) > w.ask.MaxAge
+}
+
+// drop ends a reference to a frame that will not reach the reader.
+func (w *wire) drop(f *frame.Frame, why loss) {
+	w.lose(f.Seq, why)
+	f.Release()
+}
+
+// lose counts a lost frame, and tells the joins that would wait for it. The caller must
+// hold no inbox's lock.
+func (w *wire) lose(seq uint64, why loss) {
+	w.counts.lost[why].Add(1)
+	for _, g := range w.gates {
+		g.lose(seq, why)
+	}
+}
+
+func (w *wire) open() (err error) {
+	c := w.reader.chain
+	if c.layout.readsOnGPU(w.link) {
+		w.reads = c.stream
+	}
+	if w.via == frame.EGLStream && w.to.contract.Access != OnGL {
+		w.conduit, err = c.device.(frame.Sharer).OpenConduit(w.from.feed.Format, cmp.Or(w.staging, w.place).memory, c.stream)
+	}
+	return err
+}
+
+// begin makes an arrived frame ready for the reader, and returns it as the reader sees it.
+func (w *wire) begin(ctx context.Context, f *frame.Frame) (_ *frame.Frame, err error) {
+	if c := w.reader.chain; w.staging != nil {
+		if f, err = c.copyInto(ctx, w.staging, f); err != nil {
+			return nil, err
+		}
+	}
+	w.used = f
+	if !w.to.inserted {
+		w.counts.frames.Add(1)
+	}
+	if err := beginRead(ctx, w.reads, f); err != nil || w.conduit == nil {
+		return f, err
+	}
+	return w.conduit.Take(f)
+}
+
+// end follows the reader's work on the GPU.
+func (w *wire) end() error {
+	if w.conduit != nil {
+		return w.conduit.Return()
+	}
+	return detach(w.reads, w.used)
+}
+
+// fenced ends the use of a frame that begin started.
+func (w *wire) fenced(fence frame.Fence) {
+	if w.used == nil {
+		return
+	}
+	if w.reads != nil {
+		w.used.EndRead(fence)
+	}
+	if w.staging != nil {
+		w.used.Release()
+	}
+	w.used = nil
+}
+
+// abandon ends the use of a frame by a reader that failed, perhaps with work enqueued.
+func (w *wire) abandon() {
+	var fence frame.Fence
+	if w.used != nil && w.reads != nil {
+		fence, _ = w.reads.Signal() // the run has its error already
+	}
+	w.fenced(fence)
+}
