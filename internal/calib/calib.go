@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -17,9 +18,11 @@ import (
 
 // The limits leave room for OpenCV's files that list every detected corner.
 const (
-	maxBytes = 1 << 20
-	maxDepth = 32
-	maxKeys  = 4096
+	maxBytes    = 1 << 20
+	maxDepth    = 32
+	maxKeys     = 4096
+	maxKeyBytes = 128
+	maxTokens   = 100_000
 )
 
 // Load reads a calibration. Camera names one camera of a chain; empty means cam0.
@@ -58,6 +61,8 @@ func load(path, camera string) (*frame.Camera, error) {
 	return readCamera(n)
 }
 
+var newlines = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
 func readText(path string) ([]byte, error) {
 	// Opening a pipe would wait for ever.
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
@@ -73,7 +78,7 @@ func readText(path string) ([]byte, error) {
 	if len(text) > maxBytes {
 		return nil, fmt.Errorf("is larger than %d MiB, the limit for a calibration; keep only the camera's fields", maxBytes>>20)
 	}
-	return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), err
+	return []byte(newlines.Replace(string(text))), err
 }
 
 type lineError struct {

@@ -97,6 +97,7 @@ func TestSpellingsGiveOneCamera(t *testing.T) {
 		"ROS":          ros,
 		"Kalibr":       kalibr,
 		"BOM and CRLF": "\ufeff" + edit(ros, "\n", " # note\r\n"),
+		"CR":           edit("%YAML:1.0\n"+ros, "\n", "\r"),
 		"UTF-16":       utf16,
 		"radtan":       edit(ros, "plumb_bob", "RadTan"),
 		"OpenCV":       "%YAML:1.0\n---\n" + edit(ros, "matrix:", "matrix: !!opencv-matrix", "distortion_model: plumb_bob\n", "", "400", "4.e+02"),
@@ -155,6 +156,8 @@ func TestBadFilesAreRefusedWithFileAndField(t *testing.T) {
 		{strings.Repeat("- ", 5000), "", "nested more than 32"},
 		{strings.Repeat("<a>", 5000), "", "nested more than 32"},
 		{strings.Repeat("a: 1\n", 5000), "", "more than 4096 keys"},
+		{strings.Repeat("k", 200) + ": 1", "", "key longer than 128"},
+		{"K: [" + strings.Repeat("1,", 60_000), "", "too many values"},
 		{strings.Repeat("#", 2<<20), "", "larger than 1 MiB"},
 	} {
 		path := write(t, c.text)

@@ -23,7 +23,7 @@ func parseYAML(text []byte) (*node, error) {
 	}
 	file, err := parser.Parse(tokens, 0)
 	if syntax, ok := errors.AsType[yaml.Error](err); ok && syntax.GetToken() != nil {
-		return nil, errorAt(syntax.GetToken().Position.Line, "%s%s; is the file cut off, or not a calibration?",
+		return nil, errorAt(syntax.GetToken().Position.Line, "%s%s; correct the syntax, or get the whole file if it is cut off",
 			fieldBefore(syntax.GetToken()), syntax.GetMessage())
 	}
 	if err != nil {
@@ -42,15 +42,18 @@ func fieldBefore(t *token.Token) string {
 	for ; t != nil && t.Prev != nil; t = t.Prev {
 		key := t.Prev.Value
 		if t.Type == token.MappingValueType && key != "data" && key != "rows" && key != "cols" && key != "dt" {
-			return key[:min(len(key), 40)] + ": "
+			return key + ": "
 		}
 	}
 	return ""
 }
 
-// checkLimits comes before the parser, whose time grows with the square of both the
-// depth and the number of keys.
+// checkLimits comes before the parser, which copies the path of keys for every value, and
+// whose time grows with the square of the number of keys.
 func checkLimits(tokens token.Tokens) error {
+	if len(tokens) > maxTokens {
+		return errorAt(tokens[maxTokens].Position.Line, "has too many values for a calibration; keep only the camera's fields")
+	}
 	brackets, dashes, keys := 0, 0, 0
 	for _, t := range tokens {
 		if t.Prev != nil && t.Prev.Position.Line != t.Position.Line {
@@ -69,6 +72,9 @@ func checkLimits(tokens token.Tokens) error {
 		}
 		if brackets+dashes > maxDepth {
 			return tooDeep(t.Position.Line)
+		}
+		if t.NextType() == token.MappingValueType && len(t.Value) > maxKeyBytes {
+			return errorAt(t.Position.Line, "has a key longer than %d bytes; is it a calibration?", maxKeyBytes)
 		}
 		if keys > maxKeys {
 			return errorAt(t.Position.Line, "has more than %d keys, the limit for a calibration; keep only the camera's fields", maxKeys)

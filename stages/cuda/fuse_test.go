@@ -44,17 +44,17 @@ func slope(p frame.Pixel, size image.Point) rig.Picture {
 
 func TestJoinedJobsKeepPositionsAndBorders(t *testing.T) {
 	size, small := image.Pt(72, 48), image.Pt(30, 26)
-	bytes := Tensor{Scale: 1}
+	levels := Tensor{Scale: 1}
 	rig.Backends(t, func(t *testing.T, b pipeline.Backend) {
 		h := newHarness(t, b)
 		for _, c := range []struct {
 			borders bool // the lens shows black; then the chain must sample at whole pixels to match
 			ops     []pipeline.Operator
 		}{
-			{false, []pipeline.Operator{Convert{frame.RGB}, Undistort{}, Resize{Size: small}, bytes}},
+			{false, []pipeline.Operator{Convert{frame.RGB}, Undistort{}, Resize{Size: small}, levels}},
 			{false, []pipeline.Operator{Undistort{}, Resize{Size: small, Fit: Letterbox}, Convert{frame.BGRA}}},
-			{false, []pipeline.Operator{Resize{Size: image.Pt(100, 90), Fit: Crop}, Resize{Size: small}, bytes}},
-			{true, []pipeline.Operator{Undistort{}, Resize{Size: size.Div(3)}, bytes}},
+			{false, []pipeline.Operator{Resize{Size: image.Pt(100, 90), Fit: Crop}, Resize{Size: small}, levels}},
+			{true, []pipeline.Operator{Undistort{}, Resize{Size: size.Div(3)}, levels}},
 			{true, []pipeline.Operator{Resize{Size: small, Fit: Crop}, Undistort{}, Convert{frame.RGB}}},
 		} {
 			for _, p := range []frame.Pixel{frame.NV12, frame.RGBA} {

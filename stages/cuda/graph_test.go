@@ -1,8 +1,10 @@
 package cuda
 
 import (
+	"bytes"
 	"fmt"
 	"image"
+	"slices"
 	"testing"
 
 	"github.com/eglpipe/eglpipe/frame"
@@ -33,41 +35,56 @@ func edgeTrials() []trial {
 	return all
 }
 
-// TestOperatorsOnEveryEdge puts each memory and hand-over in front of an operator, and then
+// route is a trial in a graph, with two pictures so that a stale buffer shows.
+type route struct {
+	trial
+	pictures, want []rig.Picture
+}
+
+// TestOperatorsOnEveryEdge puts each memory and hand-over in front of an operator, and also
 // between it and a second, which copies.
 func TestOperatorsOnEveryEdge(t *testing.T) {
+	cpu := newHarness(t, pipeline.CPU)
+	var routes []route
+	for i, c := range edgeTrials() {
+		r := route{trial: c, pictures: []rig.Picture{c.in, noise(c.in.Format.Pixel, c.in.Format.Size, 100+i)}}
+		r.pictures[1].Format = c.in.Format
+		for n, picture := range r.pictures {
+			c.in = picture
+			r.want = append(r.want, cpu.run(c, 0))
+			c.check(t, r.want[n])
+		}
+		routes = append(routes, r)
+	}
 	edges := []pipeline.Edge{{Via: frame.EGLStream}, {Via: frame.EGLImage}, {Via: frame.EGLStream, Memory: frame.ZeroCopy}}
 	for _, m := range rig.Memories {
 		edges = append(edges, pipeline.Edge{Via: frame.Direct, Memory: m})
 	}
 	rig.Backends(t, func(t *testing.T, b pipeline.Backend) {
 		for _, e := range edges {
-			t.Run(fmt.Sprintf("%s,%s,input", e.Via, e.Memory), func(t *testing.T) { runOnEdge(t, b, e, false) })
-			t.Run(fmt.Sprintf("%s,%s,between", e.Via, e.Memory), func(t *testing.T) { runOnEdge(t, b, e, true) })
+			t.Run(fmt.Sprintf("%s,%s", e.Via, e.Memory), func(t *testing.T) { runOnEdge(t, b, e, routes) })
 		}
 	})
 }
 
-func runOnEdge(t *testing.T, b pipeline.Backend, edge pipeline.Edge, between bool) {
+func runOnEdge(t *testing.T, b pipeline.Backend, edge pipeline.Edge, routes []route) {
 	const frames = 7 // enough to use a pool's buffers again
 	g := pipeline.New()
 	g.Backend = b
-	trials := edgeTrials()
-	got, pictures := make([][]rig.Picture, len(trials)), make([][]rig.Picture, len(trials))
+	got := make([][]rig.Picture, 2*len(routes))
 	tested := map[string]bool{} // by reader
-	for i, c := range trials {
+	for i := range got {
+		r, between := routes[i/2], i%2 == 1
 		name := func(role string) string { return fmt.Sprint(role, i) }
-		to := plan(t, c.op, c.feed()).Format.Pixel
-		pictures[i] = []rig.Picture{c.in, noise(c.in.Format.Pixel, c.in.Format.Size, 100+i)}
-		pictures[i][1].Format = c.in.Format
-		last := g.Add(name("source"), rig.Source{Pictures: pictures[i], Frames: frames, Pad: i % 5, View: *c.feed().View})
+		to := r.want[0].Format.Pixel
+		last := g.Add(name("source"), rig.Source{Pictures: r.pictures, Frames: frames, Pad: i % 5, View: *r.feed().View})
 		if between && to != frame.Tensor {
-			g.Add(name("op"), c.op, last)
+			g.Add(name("op"), r.op, last)
 			edge.Stage, tested[name("copy")] = name("op"), true
 			last = g.Add(name("copy"), Convert{to}, edge)
 		} else {
 			edge.Stage, tested[name("op")] = name("source"), to != frame.Tensor || edge.Via != frame.EGLImage
-			last = g.Add(name("op"), c.op, edge)
+			last = g.Add(name("op"), r.op, edge)
 		}
 		g.Add(name("sink"), rig.Collect(&got[i]), last)
 	}
@@ -77,16 +94,15 @@ func runOnEdge(t *testing.T, b pipeline.Backend, edge pipeline.Edge, between boo
 			t.Errorf("%s to %s (%s) went by %s in %s memory: %s", e.From, e.To, e.Format, e.Via, e.Memory, e.Note)
 		}
 	}
-	for i, c := range trials {
-		if len(got[i]) != frames {
-			t.Fatalf("%s: %d frames, want %d", c, len(got[i]), frames)
+	for i, pictures := range got {
+		r, where := routes[i/2], [...]string{"before", "after"}[i%2]
+		if len(pictures) != frames {
+			t.Errorf("%s, with the edge %s it: %d frames, want %d", r, where, len(pictures), frames)
 		}
-		for n, picture := range got[i] {
-			if n < 2 {
-				c.in = pictures[i][n]
-				c.check(t, picture)
-			} else if !t.Failed() {
-				compare(t, fmt.Sprintf("%s, frame %d", c, n), picture, numbers(got[i][n%2]), 0)
+		for n, picture := range pictures {
+			if want := r.want[n%2]; !slices.EqualFunc(picture.Planes, want.Planes, bytes.Equal) {
+				compare(t, fmt.Sprintf("%s, with the edge %s it, frame %d", r, where, n), picture, numbers(want), 0)
+				break
 			}
 		}
 	}
