@@ -17,7 +17,7 @@ enum Layout {
 
 enum Filter { FILTER_COPY, FILTER_NEAREST, FILTER_BILINEAR, FILTER_BICUBIC, FILTER_AREA };
 
-enum Lens { LENS_NONE, LENS_POLYNOMIAL, LENS_FISHEYE };
+enum Lens { LENS_NONE, LENS_POLYNOMIAL, LENS_RATIONAL, LENS_FISHEYE };
 
 typedef struct {
   unsigned long long address;  // of the first row, or a surface object

@@ -46,9 +46,11 @@ INLINE Color convolve(const Source &s, int filter, Place p, float reach_x, float
   return sum * (1 / total);
 }
 
-// Gives the source's colour for pixel (x, y) of the target.
-template <class F>
-INLINE Color sample(const Args &a, int x, int y) {
+INLINE bool interpolates(int filter) { return filter != FILTER_COPY && filter != FILTER_NEAREST; }
+
+// Gives the source's colour for pixel (x, y) of the target, whose Place the locator knows.
+template <class F, class Locator>
+INLINE Color sample(const Args &a, const Locator &locator, int x, int y) {
   const Source &s = a.source;
   const Map &m = a.map;
   const Box &window = a.target.window;
@@ -60,9 +62,9 @@ INLINE Color sample(const Args &a, int x, int y) {
     x = hold(int((m.first_x + x * m.step_x) >> 32), s.taps.left, s.taps.right);
     y = hold(int((m.first_y + y * m.step_y) >> 32), s.taps.top, s.taps.bottom);
   }
-  if (filter == FILTER_COPY || filter == FILTER_NEAREST) return read<F>(s, x, y);
+  if (!interpolates(filter)) return read<F>(s, x, y);
 
-  Place p = locate<F>(a, x, y);
+  Place p = locator.at(a, x, y);
   bool area = filter == FILTER_AREA;
   Color c = filter == FILTER_BILINEAR
                 ? bilinear<F>(s, p)

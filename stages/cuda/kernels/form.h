@@ -14,9 +14,9 @@ struct Form {
   static constexpr bool generic = TARGET == ANY;
   // Plain memory takes a word at any multiple of 4 in a row. All of the CPU's does.
   static constexpr bool plain = PLAIN;
-  // On the GPU, a tile is unrolled only where its pixels are cheap: the driver compiles
-  // every instruction when a run starts.
-  static constexpr bool unrolled = !generic && PLAIN && (FILTER == FILTER_COPY || !ON_GPU);
+  // A tile is unrolled only where its pixels are cheap: the driver compiles every
+  // instruction when a run starts.
+  static constexpr bool unrolled = PLAIN && FILTER == FILTER_COPY;
   static constexpr int source = SOURCE;
 
   static INLINE bool warped(const Args &a) { return WARP == ANY ? a.map.warp.lens != LENS_NONE : WARP == WARPED; }

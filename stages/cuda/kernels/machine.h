@@ -52,8 +52,8 @@ INLINE float root(float v) { return __nvvm_sqrt_rn_f(v); }
 // A NaN gives low.
 INLINE float clamp(float v, float low, float high) { return __builtin_fminf(__builtin_fmaxf(v, low), high); }
 
-INLINE Color clamp(Color c, float top) {
-  return Color{clamp(c[0], 0, top), clamp(c[1], 0, top), clamp(c[2], 0, top), clamp(c[3], 0, top)};
+INLINE Color clamp(Color c, float low, float high) {
+  return Color{clamp(c[0], low, high), clamp(c[1], low, high), clamp(c[2], low, high), clamp(c[3], low, high)};
 }
 
 INLINE Color unpack(u32 v) { return Color{float(v & 255), float(v >> 8 & 255), float(v >> 16 & 255), float(v >> 24)}; }
@@ -103,7 +103,9 @@ INLINE u32 half_bits(float v) {
   return sign | (size - 0x38000000 + 0xfff + (size >> 13 & 1)) >> 13;
 }
 
-INLINE float root(float v) { return __builtin_sqrtf(v); }
+INLINE Color root(Color v) {
+  return Color{__builtin_sqrtf(v[0]), __builtin_sqrtf(v[1]), __builtin_sqrtf(v[2]), __builtin_sqrtf(v[3])};
+}
 
 // A NaN gives low.
 INLINE float clamp(float v, float low, float high) {
@@ -111,10 +113,10 @@ INLINE float clamp(float v, float low, float high) {
   return v < high ? v : high;
 }
 
-INLINE Color clamp(Color c, float top) {
-  Color low = {}, high = low + top;
-  c = c > low ? c : low;
-  return c < high ? c : high;
+INLINE Color clamp(Color c, float low, float high) {
+  Color lows = {low, low, low, low}, highs = {high, high, high, high};
+  c = c > lows ? c : lows;
+  return c < highs ? c : highs;
 }
 
 // Masking in place and scaling by a power of two keeps all four channels in one register.

@@ -3,6 +3,11 @@
 #include "sampler.h"
 
 template <class F>
+struct Locator {
+  INLINE Place at(const Args &a, int x, int y) const { return locate<F, float>(a, x, y); }
+};
+
+template <class F>
 INLINE void run_grid(const Args &a) {
   int first_x = __nvvm_read_ptx_sreg_ctaid_x() * __nvvm_read_ptx_sreg_ntid_x() + __nvvm_read_ptx_sreg_tid_x();
   int first_y = __nvvm_read_ptx_sreg_ctaid_y() * __nvvm_read_ptx_sreg_ntid_y() + __nvvm_read_ptx_sreg_tid_y();
@@ -11,7 +16,7 @@ INLINE void run_grid(const Args &a) {
   KEEP_LOOP
   for (int y = first_y; y < a.tiles_y; y += stride_y) {
     KEEP_LOOP
-    for (int x = first_x; x < a.tiles_x; x += stride_x) run_tile<F>(a, x, y);
+    for (int x = first_x; x < a.tiles_x; x += stride_x) run_tile<F>(a, Locator<F>{}, x, y);
   }
 }
 

@@ -68,6 +68,8 @@ func (m Map) args() C.Map {
 	w.lens, w.x, w.y = C.LENS_POLYNOMIAL, m.warp.x.args(), m.warp.y.args()
 	if camera.Lens == frame.Fisheye {
 		w.lens = C.LENS_FISHEYE
+	} else if [3]float64(camera.D[5:]) != [3]float64{} {
+		w.lens = C.LENS_RATIONAL
 	}
 	w.width, w.height = C.float(camera.Size.X), C.float(camera.Size.Y)
 	narrow(w.d[:], camera.D[:])

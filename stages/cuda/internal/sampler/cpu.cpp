@@ -4,13 +4,39 @@
 
 namespace {
 
+// Holds the places for a run of tiles. Mapping them ahead, four at a time, keeps the long
+// chain of a lens's arithmetic from stalling every read.
+template <class F>
+struct Strip {
+  static constexpr int width = 64;
+  Places<Color> places[2][width / 4];
+
+  INLINE void fill(const Args &a, int left, int top, int rows) {
+    for (int y = top; y < top + rows; y++) {
+      for (int i = 0; i < width / 4; i++) {
+        places[y & 1][i] = locate<F>(a, Color{0, 1, 2, 3} + float(left + i * 4), Color{} + float(y));
+      }
+    }
+  }
+
+  INLINE Place at(const Args &, int x, int y) const {
+    const Places<Color> &p = places[y & 1][(x & (width - 1)) >> 2];
+    return {p.x[x & 3], p.y[x & 3], p.cover[x & 3]};
+  }
+};
+
 template <class F>
 void run_rows(const void *args, int first, int end) {
   // A local copy cannot alias the pixels, so its fields stay in registers.
   Args a;
   __builtin_memcpy(&a, args, sizeof a);
+  Strip<F> strip;
+  int width = tile_width(F::target(a)), height = tile_height(F::target(a)), tiles = strip.width / width;
   for (int y = first; y < end; y++) {
-    for (int x = 0; x < a.tiles_x; x++) run_tile<F>(a, x, y);
+    for (int left = 0; left < a.tiles_x; left += tiles) {
+      if (interpolates(F::filter(a))) strip.fill(a, left * width, y * height, height);
+      for (int x = left; x < least(left + tiles, a.tiles_x); x++) run_tile<F>(a, strip, x, y);
+    }
   }
 }
 
