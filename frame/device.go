@@ -87,17 +87,18 @@ type Sharer interface {
 	Supports(v Via) error
 	// AllocImage returns a buffer whose planes are EGLImages, seen as CUDA arrays.
 	AllocImage(f Format) (Buffer, error)
-	// OpenConduit connects both ends of a new EGLStream to s, for frames in memory m.
-	OpenConduit(f Format, m Memory, s Stream) (Conduit, error)
+	// OpenConduit connects both ends of a new EGLStream to s, for frames that have
+	// the format, memory and pitches of like.
+	OpenConduit(like *Frame, s Stream) (Conduit, error)
 }
 
 // Conduit passes frames through an EGLStream, one at a time, on its stream's goroutine.
 type Conduit interface {
 	// Take presents a frame made by [NewBuffer] in device or zero-copy memory, and returns
 	// it as the consumer sees it. The result cannot be retained.
-	Take(f *Frame) (*Frame, error)
+	Take(ctx context.Context, f *Frame) (*Frame, error)
 	// Return gives back what Take returned, once the stream's work on it is enqueued.
-	Return() error
+	Return(ctx context.Context) error
 	// Close comes before the presented buffers are freed.
 	Close() error
 }

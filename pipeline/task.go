@@ -38,8 +38,8 @@ func (t *task) start() (err error) {
 	}
 	for _, w := range t.wires {
 		env.Inputs = append(env.Inputs, Port{Feed: w.from.feed, Via: w.via})
-		if err := w.open(); err != nil {
-			return err
+		if c.layout.readsOnGPU(w.link) {
+			w.reads = c.stream
 		}
 	}
 	t.given = make([]*frame.Frame, len(t.inputs))
@@ -101,7 +101,7 @@ func (t *task) fence(out *frame.Frame) (err error) {
 	stream := t.writes
 	for _, w := range t.wires {
 		if w.reads != nil && w.used != nil {
-			stream, err = w.reads, errors.Join(err, w.end())
+			stream, err = w.reads, errors.Join(err, w.end(t.chain.work))
 		}
 	}
 	if out != nil {

@@ -1,7 +1,6 @@
 package pipeline
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -91,17 +90,6 @@ func (w *wire) lose(seq uint64, why loss) {
 	}
 }
 
-func (w *wire) open() (err error) {
-	c := w.reader.chain
-	if c.layout.readsOnGPU(w.link) {
-		w.reads = c.stream
-	}
-	if w.via == frame.EGLStream && w.to.contract.Access != OnGL {
-		w.conduit, err = c.device.(frame.Sharer).OpenConduit(w.from.feed.Format, cmp.Or(w.staging, w.place).memory, c.stream)
-	}
-	return err
-}
-
 // begin makes an arrived frame ready for the reader, and returns it as the reader sees it.
 func (w *wire) begin(ctx context.Context, f *frame.Frame) (_ *frame.Frame, err error) {
 	if c := w.reader.chain; w.staging != nil {
@@ -113,16 +101,21 @@ func (w *wire) begin(ctx context.Context, f *frame.Frame) (_ *frame.Frame, err e
 	if !w.to.inserted {
 		w.counts.frames.Add(1)
 	}
-	if err := beginRead(ctx, w.reads, f); err != nil || w.conduit == nil {
+	if err := beginRead(ctx, w.reads, f); err != nil || w.via != frame.EGLStream || w.to.contract.Access == OnGL {
 		return f, err
 	}
-	return w.conduit.Take(f)
+	if w.conduit == nil {
+		if w.conduit, err = w.reader.chain.device.(frame.Sharer).OpenConduit(f, w.reads); err != nil {
+			return nil, err
+		}
+	}
+	return w.conduit.Take(ctx, f)
 }
 
 // end follows the reader's work on the GPU.
-func (w *wire) end() error {
+func (w *wire) end(ctx context.Context) error {
 	if w.conduit != nil {
-		return w.conduit.Return()
+		return w.conduit.Return(ctx)
 	}
 	return detach(w.reads, w.used)
 }

@@ -1,0 +1,186 @@
+#include "binding.h"
+
+#include <dlfcn.h>
+#include <stddef.h>
+#include <stdio.h>
+
+typedef eg_handle H;
+
+enum {
+  EGL_SUCCESS = 0x3000,
+  EGL_BAD_ACCESS = 0x3002,
+  EGL_BAD_CONFIG = 0x3005,
+  EGL_NONE = 0x3038,
+  GL_TEXTURE_2D = 0x0DE1,
+  GL_UNSIGNED_BYTE = 0x1401,
+  GL_RGBA = 0x1908,
+};
+
+#define SYMBOLS(X)                                                               \
+  X(int, eglGetError, void)                                                      \
+  X(const char *, eglQueryString, H, int)                                        \
+  X(H, eglGetDisplay, H)                                                         \
+  X(H, eglGetPlatformDisplayEXT, unsigned, H, const int32_t *)                   \
+  X(unsigned, eglInitialize, H, int *, int *)                                    \
+  X(unsigned, eglQueryDevicesEXT, int, H *, int *)                               \
+  X(const char *, eglQueryDeviceStringEXT, H, int)                               \
+  X(unsigned, eglQueryDeviceAttribEXT, H, int, intptr_t *)                       \
+  X(unsigned, eglQueryDisplayAttribEXT, H, int, H *)                             \
+  X(unsigned, eglChooseConfig, H, const int32_t *, H *, int, int *)              \
+  X(H, eglCreateContext, H, H, H, const int32_t *)                               \
+  X(unsigned, eglDestroyContext, H, H)                                           \
+  X(unsigned, eglMakeCurrent, H, H, H, H)                                        \
+  X(H, eglGetCurrentDisplay, void)                                               \
+  X(H, eglGetCurrentSurface, int)                                                \
+  X(H, eglGetCurrentContext, void)                                               \
+  X(H, eglCreateImageKHR, H, H, unsigned, H, const int32_t *)                    \
+  X(unsigned, eglDestroyImageKHR, H, H)                                          \
+  X(H, eglCreateSyncKHR, H, unsigned, const int32_t *)                           \
+  X(int, eglClientWaitSyncKHR, H, H, int, uint64_t)                              \
+  X(unsigned, eglDestroySyncKHR, H, H)                                           \
+  X(H, eglCreateStreamKHR, H, const int32_t *)                                   \
+  X(unsigned, eglQueryStreamKHR, H, H, unsigned, int *)                          \
+  X(unsigned, eglDestroyStreamKHR, H, H)                                         \
+  X(unsigned, eglStreamConsumerGLTextureExternalKHR, H, H)                       \
+  X(unsigned, eglStreamConsumerAcquireKHR, H, H)                                 \
+  X(unsigned, eglStreamConsumerReleaseKHR, H, H)                                 \
+  X(int, glGetError, void)                                                       \
+  X(void, glFlush, void)                                                         \
+  X(void, glGenTextures, int, unsigned *)                                        \
+  X(void, glDeleteTextures, int, const unsigned *)                               \
+  X(void, glBindTexture, unsigned, unsigned)                                     \
+  X(void, glTexStorage2D, unsigned, int, unsigned, int, int)                     \
+  X(void, glTexSubImage2D, unsigned, int, int, int, int, int, unsigned, unsigned, const void *) \
+  X(void, glPixelStorei, unsigned, int)                                          \
+  X(void, glEGLImageTargetTexture2DOES, unsigned, H)
+
+#define DECLARE(result, name, ...) static result (*name)(__VA_ARGS__);
+SYMBOLS(DECLARE)
+
+static void *(*get_proc_address)(const char *);
+
+const char *eg_load(void) {
+  static char reason[256];
+  void *library = dlopen("libEGL.so.1", RTLD_NOW | RTLD_LOCAL);
+  if (!library || !(get_proc_address = dlsym(library, "eglGetProcAddress"))) {
+    snprintf(reason, sizeof reason, "%s", dlerror());
+    return reason;
+  }
+#define RESOLVE(result, name, ...) name = get_proc_address(#name);
+  SYMBOLS(RESOLVE)
+  return NULL;
+}
+
+void *eg_proc_address(const char *name) { return get_proc_address(name); }
+
+// Some drivers fail without setting an error.
+static int status(int ok) {
+  if (ok) return 0;
+  int error = eglGetError();
+  return error == EGL_SUCCESS ? EGL_BAD_ACCESS : error;
+}
+
+static eg_result made(H value) { return (eg_result){status(value != 0), value}; }
+
+const char *eg_query(H display, int name) { return eglQueryString(display, name); }
+
+int eg_devices(H *devices, int most) {
+  int count = 0;
+  return eglQueryDevicesEXT && eglQueryDevicesEXT(most, devices, &count) ? count : 0;
+}
+
+const char *eg_device_extensions(H device) { return eglQueryDeviceStringEXT(device, 0x3055 /* EXTENSIONS */); }
+
+int eg_cuda_ordinal(H device) {
+  intptr_t ordinal = -1;
+  return device && eglQueryDeviceAttribEXT(device, 0x323A /* CUDA_DEVICE_NV */, &ordinal) ? (int)ordinal : -1;
+}
+
+H eg_display_device(H display) {
+  H device = 0;
+  return eglQueryDisplayAttribEXT && eglQueryDisplayAttribEXT(display, 0x322C /* DEVICE_EXT */, &device) ? device : 0;
+}
+
+eg_result eg_open(unsigned platform, H native) {
+  H display = platform ? eglGetPlatformDisplayEXT(platform, native, NULL) : eglGetDisplay(native);
+  return made(display && eglInitialize(display, NULL, NULL) ? display : 0);
+}
+
+eg_result eg_context_create(H display) {
+  const int32_t wanted[] = {0x3040 /* RENDERABLE_TYPE */, 0x40 /* ES3 */, 0x3033 /* SURFACE_TYPE */, 0, EGL_NONE};
+  const int32_t version[] = {0x3098 /* CONTEXT_CLIENT_VERSION */, 3, EGL_NONE};
+  H config;
+  int count = 0;
+  if (!eglChooseConfig(display, wanted, &config, 1, &count) || !count) return (eg_result){EGL_BAD_CONFIG};
+  return made(eglCreateContext(display, config, 0, version));
+}
+
+int eg_context_destroy(H display, H context) { return status(eglDestroyContext(display, context)); }
+
+eg_current eg_get_current(void) {
+  return (eg_current){eglGetCurrentDisplay(), eglGetCurrentSurface(0x3059 /* DRAW */),
+                      eglGetCurrentSurface(0x305A /* READ */), eglGetCurrentContext()};
+}
+
+int eg_make_current(eg_current c) { return status(eglMakeCurrent(c.display, c.draw, c.read, c.context)); }
+
+eg_result eg_texture_create(int width, int height) {
+  unsigned texture;
+  glGenTextures(1, &texture);
+  glBindTexture(GL_TEXTURE_2D, texture);
+  glTexStorage2D(GL_TEXTURE_2D, 1, 0x8058 /* RGBA8 */, width, height);
+  int error = glGetError();
+  if (error) glDeleteTextures(1, &texture);
+  return (eg_result){error, texture};
+}
+
+int eg_texture_upload(unsigned texture, int width, int height, const void *pixels, int pitch) {
+  // GL counts a row's length in whole pixels, so any other pitch goes row by row.
+  int rows = pitch % 4 ? 1 : height;
+  glBindTexture(GL_TEXTURE_2D, texture);
+  glPixelStorei(0x0CF2 /* UNPACK_ROW_LENGTH */, pitch / 4);
+  for (int y = 0; y < height; y += rows)
+    glTexSubImage2D(GL_TEXTURE_2D, 0, 0, y, width, rows, GL_RGBA, GL_UNSIGNED_BYTE, (const char *)pixels + (size_t)y * pitch);
+  glPixelStorei(0x0CF2, 0);
+  return glGetError();
+}
+
+void eg_texture_destroy(unsigned texture) { glDeleteTextures(1, &texture); }
+
+eg_result eg_image_create(H display, H context, unsigned texture) {
+  const int32_t level[] = {0x30BC /* GL_TEXTURE_LEVEL_KHR */, 0, EGL_NONE};
+  return made(eglCreateImageKHR(display, context, 0x30B1 /* GL_TEXTURE_2D_KHR */, texture, level));
+}
+
+int eg_image_bind(H image) {
+  glEGLImageTargetTexture2DOES(GL_TEXTURE_2D, image);
+  return glGetError();
+}
+
+int eg_image_destroy(H display, H image) { return status(eglDestroyImageKHR(display, image)); }
+
+// The flush lets a thread without this context wait for the fence.
+eg_result eg_sync_create(H display) {
+  eg_result r = made(eglCreateSyncKHR(display, 0x30F9 /* SYNC_FENCE_KHR */, NULL));
+  glFlush();
+  return r;
+}
+
+eg_result eg_sync_wait(H display, H sync, uint64_t nanoseconds) {
+  return made(eglClientWaitSyncKHR(display, sync, 0, nanoseconds));
+}
+
+int eg_sync_destroy(H display, H sync) { return status(eglDestroySyncKHR(display, sync)); }
+
+eg_result eg_stream_create(H display, const int32_t *attributes) { return made(eglCreateStreamKHR(display, attributes)); }
+
+eg_result eg_stream_query(H display, H stream, unsigned name) {
+  int value = 0;
+  int error = status(eglQueryStreamKHR(display, stream, name, &value));
+  return (eg_result){error, value};
+}
+
+int eg_stream_destroy(H display, H stream) { return status(eglDestroyStreamKHR(display, stream)); }
+int eg_stream_connect_texture(H display, H stream) { return status(eglStreamConsumerGLTextureExternalKHR(display, stream)); }
+int eg_stream_acquire(H display, H stream) { return status(eglStreamConsumerAcquireKHR(display, stream)); }
+int eg_stream_release(H display, H stream) { return status(eglStreamConsumerReleaseKHR(display, stream)); }

@@ -1,0 +1,68 @@
+package egl
+
+// #include "binding.h"
+import "C"
+
+import (
+	"errors"
+	"runtime"
+	"sync"
+)
+
+// Context is an OpenGL ES 3 context without a surface.
+type Context struct {
+	display *Display
+	handle  C.eg_handle
+	mu      sync.Mutex // held while the context is current
+	before  C.eg_current
+}
+
+// NewContext makes a context that shares nothing with any other.
+func (d *Display) NewContext() (*Context, error) {
+	if err := d.need("EGL_KHR_surfaceless_context"); err != nil {
+		return nil, err
+	}
+	made := C.eg_context_create(d.handle)
+	if err := check("making an OpenGL ES 3 context", made.error); err != nil {
+		return nil, err
+	}
+	return &Context{display: d, handle: made.value}, nil
+}
+
+// Enter waits until no other goroutine has the context, locks this one to its thread, and
+// makes the context current there.
+func (c *Context) Enter() error {
+	c.mu.Lock()
+	runtime.LockOSThread()
+	c.before = C.eg_get_current()
+	err := check("making a context current", C.eg_make_current(C.eg_current{display: c.display.handle, context: c.handle}))
+	if err != nil {
+		runtime.UnlockOSThread()
+		c.mu.Unlock()
+	}
+	return err
+}
+
+// Leave undoes Enter, and restores the context that was current before.
+func (c *Context) Leave() error {
+	defer c.mu.Unlock()
+	defer runtime.UnlockOSThread()
+	if c.before.display == 0 {
+		c.before.display = c.display.handle
+	}
+	return check("leaving a context", C.eg_make_current(c.before))
+}
+
+// Do calls work between Enter and Leave.
+func (c *Context) Do(work func() error) (err error) {
+	if err := c.Enter(); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, c.Leave()) }()
+	return work()
+}
+
+// Close destroys the context. Close its images first.
+func (c *Context) Close() error {
+	return check("closing a context", C.eg_context_destroy(c.display.handle, c.handle))
+}

@@ -1,0 +1,97 @@
+package egl
+
+// #include "binding.h"
+import "C"
+
+import (
+	"errors"
+	"fmt"
+)
+
+// ErrDisconnected says that the other end of a stream has gone. That is final: make a new stream.
+var ErrDisconnected = errors.New("the EGLStream is disconnected")
+
+// Stream is an EGLStream: frames from one producer to one consumer, which connects first.
+// The driver orders the work of the two ends.
+type Stream struct {
+	display *Display
+	handle  C.eg_handle
+}
+
+// StreamOptions describe a stream. The zero value is a mailbox.
+type StreamOptions struct {
+	// FIFO is how many frames may wait. Nothing is dropped, and a full queue stalls the
+	// producer. With 0, a new frame replaces one that has not been acquired.
+	FIFO int
+	// Reuse lets the consumer acquire the last frame again. The producer then gets a frame
+	// back only when a later one has replaced it.
+	Reuse bool
+}
+
+// NewStream makes a stream in the state [Created].
+func (d *Display) NewStream(o StreamOptions) (*Stream, error) {
+	const fifoLength, supportReuse, none = 0x31FC, 0x3335, 0x3038
+	needs := []string{"EGL_KHR_stream"}
+	var attributes []C.int32_t
+	if o.FIFO != 0 {
+		needs, attributes = append(needs, "EGL_KHR_stream_fifo"), append(attributes, fifoLength, C.int32_t(o.FIFO))
+	}
+	if !o.Reuse {
+		needs, attributes = append(needs, "EGL_NV_stream_reset"), append(attributes, supportReuse, 0)
+	}
+	if err := d.need(needs...); err != nil {
+		return nil, err
+	}
+	attributes = append(attributes, none)
+	made := C.eg_stream_create(d.handle, &attributes[0])
+	if err := check("making an EGLStream", made.error); err != nil {
+		return nil, err
+	}
+	return &Stream{display: d, handle: made.value}, nil
+}
+
+// State is a stream's EGL_STREAM_STATE_KHR.
+type State int
+
+// The states, in the order in which a stream first has them.
+const (
+	Created    State = 0x3215 + iota
+	Connecting       // the consumer has connected
+	Empty            // so has the producer
+	NewFrame
+	OldFrame
+	Disconnected
+)
+
+func (s State) String() string {
+	if s < Created || s > Disconnected {
+		return fmt.Sprintf("state %#x", int(s))
+	}
+	return [...]string{"created", "connecting", "empty", "new frame", "old frame", "disconnected"}[s-Created]
+}
+
+// State asks the driver for the stream's state.
+func (s *Stream) State() (State, error) {
+	const streamState = 0x3214
+	result := C.eg_stream_query(s.display.handle, s.handle, streamState)
+	return State(result.value), check("asking for a stream's state", result.error)
+}
+
+// explain replaces an error by ErrDisconnected if that is its cause, which the driver's
+// own code does not show.
+func (s *Stream) explain(err error) error {
+	if err != nil && s.disconnected() {
+		return ErrDisconnected
+	}
+	return err
+}
+
+func (s *Stream) disconnected() bool {
+	state, err := s.State()
+	return err == nil && state == Disconnected
+}
+
+// Close destroys the stream. Close its ends first.
+func (s *Stream) Close() error {
+	return check("closing an EGLStream", C.eg_stream_destroy(s.display.handle, s.handle))
+}

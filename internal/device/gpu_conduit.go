@@ -1,0 +1,110 @@
+package device
+
+import (
+	"context"
+	"errors"
+	"image"
+	"time"
+
+	"github.com/eglpipe/eglpipe/egl"
+	"github.com/eglpipe/eglpipe/frame"
+)
+
+const (
+	// pageBytes is what frame.NewBuffer rounds a block up to.
+	pageBytes = 4096
+	// trialTime bounds the trial of a driver that connects a stream and then moves nothing.
+	trialTime = 5 * time.Second
+)
+
+// conduit presents a frame's whole block as an RGBA picture of one page a row. Both ends
+// know the true layout, so every pixel format crosses, not only those that EGL names.
+type conduit struct {
+	stream   *egl.Stream
+	consumer *egl.Consumer
+	producer *egl.Producer
+
+	acquired egl.Acquired
+	seen     frame.Frame // the consumer's view
+}
+
+func (*gpu) OpenConduit(like *frame.Frame, s frame.Stream) (frame.Conduit, error) {
+	display, err := egl.Open()
+	if err != nil {
+		return nil, err
+	}
+	c := &conduit{}
+	if c.stream, err = display.NewStream(egl.StreamOptions{FIFO: 1}); err != nil {
+		return nil, err
+	}
+	pages := frame.Format{Pixel: frame.RGBA, Size: image.Pt(pageBytes/4, ceilDiv(span(like), pageBytes))}
+	if c.consumer, err = c.stream.ConnectConsumer(like.Memory, s.Handle()); err == nil {
+		c.producer, err = c.stream.ConnectProducer(pages, s.Handle())
+	}
+	if err != nil {
+		return nil, errors.Join(err, c.Close())
+	}
+	return c, nil
+}
+
+func (c *conduit) Take(ctx context.Context, f *frame.Frame) (_ *frame.Frame, err error) {
+	pages := frame.Buffer{Memory: f.Memory}
+	pages.Planes[0] = frame.Plane{Ptr: f.Planes[0].Ptr, Pitch: pageBytes}
+	if err := c.producer.Present(&pages); err != nil {
+		return nil, err
+	}
+	if c.acquired, err = c.consumer.Acquire(ctx); err != nil {
+		return nil, err
+	}
+	base := c.acquired.Planes[0]
+	if base.Ptr == 0 || base.Pitch != pageBytes {
+		return nil, errors.New("this driver's EGLStream changes the layout of a frame")
+	}
+	c.seen.Format, c.seen.Meta, c.seen.Memory = f.Format, f.Meta, f.Memory
+	for i, p := range f.Planes[:f.Format.Pixel.Planes()] {
+		c.seen.Planes[i] = frame.Plane{Ptr: base.Ptr + (p.Ptr - f.Planes[0].Ptr), Pitch: p.Pitch}
+	}
+	return &c.seen, nil
+}
+
+func (c *conduit) Return(ctx context.Context) error {
+	if err := c.consumer.Release(c.acquired); err != nil {
+		return err
+	}
+	_, err := c.producer.Return(ctx)
+	return err
+}
+
+func (c *conduit) Close() (err error) {
+	if c.producer != nil {
+		err = c.producer.Close()
+	}
+	if c.consumer != nil {
+		err = errors.Join(err, c.consumer.Close())
+	}
+	return errors.Join(err, c.stream.Close())
+}
+
+func (d *gpu) tryConduit(format frame.Format) (err error) {
+	b, err := frame.NewBuffer(format, frame.DeviceMemory, 1, d.Alloc)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, b.Owner.Free()) }()
+	s, err := d.NewStream()
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, s.Close()) }()
+	f := &frame.Frame{Format: format, Buffer: b}
+	c, err := d.OpenConduit(f, s)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), trialTime)
+	defer cancel()
+	if _, err = c.Take(ctx, f); err == nil {
+		err = c.Return(ctx)
+	}
+	return errors.Join(err, c.Close())
+}

@@ -1,0 +1,105 @@
+package display
+
+import (
+	"errors"
+	"image"
+	"sync"
+
+	"github.com/go-gl/gl/v3.1/gles2"
+
+	"github.com/eglpipe/eglpipe/egl"
+	"github.com/eglpipe/eglpipe/frame"
+)
+
+// canvas is a GL context with something to draw on.
+type canvas interface {
+	// enter makes the context current on a locked thread until leave. It waits for whoever has it.
+	enter() error
+	leave() error
+	// fit prepares for frames of a size, and size is the area to draw on. Both need the context.
+	fit(frame image.Point) error
+	size() image.Point
+	// swap shows what has been drawn. It needs the context.
+	swap(isNew bool)
+	close() error
+}
+
+var loadGL = sync.OnceValue(func() error { return gles2.InitWithProcAddrFunc(egl.ProcAddress) })
+
+// screen is what a display keeps for a whole run.
+type screen struct {
+	canvas  canvas
+	display *egl.Display
+	images  func() (*egl.Context, error) // makes and fills EGLImages, on other threads too
+	made    *egl.Context                 // what images returned, if it was called
+
+	snapshotPath string
+	snapshot     *image.RGBA
+}
+
+func openScreen(open func() (canvas, error)) (*screen, error) {
+	c, err := open()
+	if err != nil {
+		return nil, err
+	}
+	s := &screen{canvas: c}
+	s.images = sync.OnceValues(func() (_ *egl.Context, err error) {
+		s.made, err = s.display.NewContext()
+		return s.made, err
+	})
+	err = s.with(func() (err error) {
+		s.display, err = egl.Current()
+		return errors.Join(err, loadGL())
+	})
+	if err != nil {
+		return nil, errors.Join(err, c.close())
+	}
+	return s, nil
+}
+
+// with calls work with the context current.
+func (s *screen) with(work func() error) (err error) {
+	if err := s.canvas.enter(); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, s.canvas.leave()) }()
+	return work()
+}
+
+// Close writes the snapshot, and closes the window.
+func (s *screen) Close() (err error) {
+	if s.snapshot != nil {
+		err = writeSnapshot(s.snapshotPath, s.snapshot)
+	}
+	if s.made != nil {
+		err = errors.Join(err, s.made.Close())
+	}
+	return errors.Join(err, s.canvas.close())
+}
+
+// sharedImage owns a buffer of an eglimage edge.
+type sharedImage struct{ *egl.Image }
+
+func (i sharedImage) Free() error { return i.Close() }
+
+func (i sharedImage) Upload(src *frame.Frame) error {
+	return i.Image.Upload(src.Planes[0].Data, src.Planes[0].Pitch)
+}
+
+func (s *screen) allocImage(f frame.Format, arrays bool) (frame.Buffer, error) {
+	context, err := s.images()
+	if err != nil {
+		return frame.Buffer{}, err
+	}
+	img, err := context.NewImage(f.Size)
+	if err != nil {
+		return frame.Buffer{}, err
+	}
+	b := frame.Buffer{Memory: frame.DeviceMemory, Owner: sharedImage{img}}
+	if arrays {
+		if b.Planes[0], err = img.CUDA(); err != nil {
+			return frame.Buffer{}, errors.Join(err, img.Close())
+		}
+	}
+	return b, nil
+}

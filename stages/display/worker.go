@@ -1,0 +1,148 @@
+package display
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/go-gl/gl/v3.1/gles2"
+
+	"github.com/eglpipe/eglpipe/frame"
+	"github.com/eglpipe/eglpipe/pipeline"
+)
+
+// worker shows the frames of one plan. Whoever has the context may use its fields.
+type worker struct {
+	*screen
+	env     *pipeline.Env
+	intake  intake
+	painter *painter
+	shown   uint32 // the texture; 0 if there is none to draw
+	// A window lends its context to the desktop's thread between frames. Offscreen, the
+	// worker keeps it, because making it current again takes time.
+	window *window
+}
+
+func (d Display) start(env *pipeline.Env, windowed bool) (pipeline.Worker, error) {
+	s, err := pipeline.Keep(env, func() (*screen, error) { return d.open(env, windowed) })
+	if err != nil {
+		return nil, err
+	}
+	if err := s.canvas.enter(); err != nil {
+		return nil, err
+	}
+	w := &worker{screen: s, env: env}
+	if err := w.prepare(); err != nil {
+		return nil, errors.Join(err, w.Close())
+	}
+	if w.window, _ = s.canvas.(*window); w.window != nil {
+		w.window.redraw = w.redraw
+		return w, s.canvas.leave()
+	}
+	return w, nil
+}
+
+func (d Display) open(env *pipeline.Env, windowed bool) (*screen, error) {
+	if err := prepareSnapshot(d.Snapshot); err != nil {
+		return nil, err
+	}
+	open := openOffscreen
+	if windowed {
+		open = func() (canvas, error) {
+			return openWindow(windowSettings{name: env.Name, fullscreen: d.Fullscreen, closed: env.Stop})
+		}
+	}
+	s, err := openScreen(open)
+	if err == nil {
+		s.snapshotPath = d.Snapshot
+	}
+	return s, err
+}
+
+func (w *worker) prepare() (err error) {
+	port := w.env.Inputs[0]
+	format := frame.Format{Pixel: frame.RGBA, Size: port.Format.Size}
+	var most int32
+	if gles2.GetIntegerv(gles2.MAX_TEXTURE_SIZE, &most); max(format.Size.X, format.Size.Y) > int(most) {
+		return fmt.Errorf("the frames are %dx%d, but this GL takes %d pixels a side; resize them first", format.Size.X, format.Size.Y, most)
+	}
+	if err := w.canvas.fit(format.Size); err != nil {
+		return err
+	}
+	target := uint32(gles2.TEXTURE_2D)
+	if port.Via == frame.EGLStream {
+		target = textureExternal
+	}
+	if w.painter, err = newPainter(target, format.Size); err != nil {
+		return err
+	}
+	w.intake, err = openIntake(port.Via, w.display, format, w.env.Stream)
+	return err
+}
+
+// AllocImage implements [pipeline.ImageAllocator].
+func (w *worker) AllocImage(f frame.Format, arrays bool) (frame.Buffer, error) {
+	return w.allocImage(f, arrays)
+}
+
+func (w *worker) Process(ctx context.Context, in []*frame.Frame, _ *frame.Frame) error {
+	if w.window != nil {
+		return w.with(func() error { return w.show(ctx, in[0]) })
+	}
+	return w.show(ctx, in[0])
+}
+
+func (w *worker) show(ctx context.Context, f *frame.Frame) error {
+	w.shown = 0
+	texture, err := w.intake.take(ctx, f)
+	if err != nil {
+		return err
+	}
+	if via := w.env.Inputs[0].Via; via == frame.Upload || via == frame.GLInterop {
+		w.env.Copied(0, f.Format.Bytes())
+	}
+	w.shown = texture
+	return w.draw(ctx, true)
+}
+
+func (w *worker) draw(ctx context.Context, isNew bool) error {
+	w.painter.paint(w.shown, w.canvas.size())
+	w.canvas.swap(isNew)
+	if code := gles2.GetError(); code != gles2.NO_ERROR {
+		return fmt.Errorf("GL failed to draw (error %#x)", code)
+	}
+	return w.display.Finish(ctx)
+}
+
+func (w *worker) redraw() {
+	// Mesa gives the window's buffer its new size only at a swap, so it takes two.
+	for i := 0; i < 2 && w.shown != 0; i++ {
+		if err := w.draw(context.Background(), false); err != nil {
+			w.env.Log.Warn("cannot repaint the window: " + err.Error())
+			return
+		}
+	}
+}
+
+func (w *worker) Close() (err error) {
+	if w.window != nil {
+		if err := w.canvas.enter(); err != nil {
+			return err
+		}
+		w.window.redraw = nil
+	}
+	if w.snapshotPath != "" && w.shown != 0 {
+		if w.window != nil { // a swap leaves the window's buffer undefined
+			w.painter.paint(w.shown, w.canvas.size())
+		}
+		w.snapshot = readBack(w.canvas.size())
+	}
+	err = w.display.Finish(context.Background())
+	if w.intake != nil {
+		err = errors.Join(err, w.intake.close())
+	}
+	if w.painter != nil {
+		w.painter.close()
+	}
+	return errors.Join(err, w.canvas.leave())
+}
