@@ -56,7 +56,13 @@ func loadBytes(path string, data []byte, types []Stage, set []string) (*Graph, e
 		l.typeNames = append(l.typeNames, t.Spec().Type)
 	}
 	root, problems := settings.Parse(path, data)
-	l.adopt("", problems)
+	for _, p := range problems {
+		stage := ""
+		if keys := strings.Split(p.Key, "."); len(keys) > 1 && keys[0] == "stages" {
+			stage = keys[1]
+		}
+		l.reportAt(p.At, stage, "%w", p.Err)
+	}
 	if root == nil || !l.loadRoot(root, set) {
 		return nil, l.result()
 	}
@@ -68,7 +74,7 @@ func loadBytes(path string, data []byte, types []Stage, set []string) (*Graph, e
 
 func (l *loader) adopt(stage string, problems []settings.Problem) {
 	for _, p := range problems {
-		l.problems = append(l.problems, &Error{Position: Position(p.At), Stage: stage, Err: p.Err})
+		l.reportAt(p.At, stage, "%w", p.Err)
 	}
 }
 

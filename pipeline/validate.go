@@ -13,7 +13,7 @@ import (
 
 // The limits of a graph.
 const (
-	maxStages     = 4096
+	maxStages     = 2048
 	maxNameLength = 128
 )
 

@@ -20,7 +20,8 @@ type builder struct {
 	file, folder string
 	flag         bool
 	anchors      map[string]*Node
-	gaveUp       bool // what is built from here on would mislead, or cost too much
+	gaveUp       bool     // what is built from here on would mislead, or cost too much
+	keys         []string // that lead to the node being built
 	problems     []Problem
 }
 
@@ -32,7 +33,7 @@ func (b *builder) at(t *token.Token) Position {
 }
 
 func (b *builder) report(at Position, format string, args ...any) {
-	b.problems = append(b.problems, Problem{At: at, Err: fmt.Errorf(format, args...)})
+	b.problems = append(b.problems, Problem{Key: strings.Join(b.keys, "."), At: at, Err: fmt.Errorf(format, args...)})
 }
 
 func (b *builder) node(syntax ast.Node) *Node {
@@ -115,10 +116,14 @@ func (b *builder) fill(n *Node, pairs []*ast.MappingValueNode) {
 	var merges []*Node
 	seen := make(map[string]Position, len(pairs))
 	for _, pair := range pairs {
-		key, value := b.node(pair.Key), b.adopt(n, b.node(pair.Value))
+		key := b.node(pair.Key)
 		if key.Shape == Null {
 			key = &Node{Shape: Scalar, At: key.At, Text: pair.Key.GetToken().Value} // a stage may be named null
 		}
+		b.keys = append(b.keys, key.Text)
+		value := b.node(pair.Value)
+		b.keys = b.keys[:len(b.keys)-1]
+		b.adopt(n, value)
 		switch first, repeated := seen[key.Text]; {
 		case b.gaveUp:
 			return

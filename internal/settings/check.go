@@ -110,12 +110,12 @@ func bound(tag string, t reflect.Type) float64 {
 // bounds puts the range in words. It is empty where there is none.
 func (f field) bounds() string {
 	switch {
+	case f.min == f.max:
+		return f.min
 	case f.min != "" && f.max != "":
 		return "from " + f.min + " to " + f.max
 	case f.min != "":
 		return "at least " + f.min
-	case f.max != "":
-		return "at most " + f.max
 	}
-	return ""
+	return "at most " + f.max
 }

@@ -45,7 +45,7 @@ func (d *Decoder) decodeStruct(n *Node, v reflect.Value, outer string, others []
 		case len(d.Problems) > MaxProblems:
 			return
 		case i < 0:
-			d.report(e.At, key, "the key %s is unknown; %s", Quote(key), keyHint(e.Key, known))
+			d.report(e.At, key, "the key %s is unknown; %s", Quote(key), Hint(e.Key, known))
 			given[Nearest(e.Key, known)] = true // one slip is one problem
 		case i < len(fields):
 			given[e.Key] = true
@@ -61,13 +61,6 @@ func (d *Decoder) decodeStruct(n *Node, v reflect.Value, outer string, others []
 			d.report(n.At, key, "%w", missing(key))
 		}
 	}
-}
-
-func keyHint(key string, known []string) string {
-	if name, _, glued := strings.Cut(key, ":"); glued && slices.Contains(known, name) {
-		return "put a space after the colon"
-	}
-	return Hint(key, known)
 }
 
 func (d *Decoder) decode(f field, n *Node, v reflect.Value, key string) {

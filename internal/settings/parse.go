@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/goccy/go-yaml"
@@ -19,6 +20,8 @@ import (
 const (
 	MaxFileBytes = 512 << 10
 	maxDepth     = 32
+	maxTokens    = 50_000 // words and signs; the parser's time can grow with the square
+	maxEntries   = 4096   // of one indented map or list, likewise
 	maxKeyBytes  = 200
 	maxValues    = 200_000 // with every alias expanded
 )
@@ -34,8 +37,13 @@ func Parse(file string, data []byte) (*Node, []Problem) {
 		return nil, []Problem{{At: Position{File: file}, Err: err}}
 	}
 	b := builder{file: file, folder: filepath.Dir(file), anchors: map[string]*Node{}}
-	return b.document(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)), b.problems
+	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
+	root := b.document(tabbedComment.ReplaceAllString(text, "$1$2"))
+	return root, b.problems
 }
+
+// YAML allows tabs on an empty line and in front of a comment, but the lexer does not.
+var tabbedComment = regexp.MustCompile(`(?m)^( *)\t[ \t]*(#|$)`)
 
 // ParseFlag reads the value of a command-line flag. It is taken as typed, so that a file's
 // name needs no YAML quoting; one in brackets or braces may also be a list or a map.
@@ -78,6 +86,7 @@ func (b *builder) document(text string) (root *Node) {
 		case doc.Body == nil || directive:
 		case root.Shape != Null:
 			b.report(b.at(doc.Body.GetToken()), "a second document starts here; a file holds one, so remove the ---")
+			return nil
 		default:
 			root = b.node(doc.Body)
 		}

@@ -50,7 +50,12 @@ func (b *builder) isIndentedWithSpaces(lines []string, tokens token.Tokens) bool
 }
 
 func (b *builder) isWithinLimits(tokens token.Tokens) bool {
-	var indents []int // of the open block collections
+	if len(tokens) > maxTokens {
+		b.report(b.at(tokens[maxTokens]), "the file has more than %d keys, values and signs, which is the limit", maxTokens)
+		return false
+	}
+	type block struct{ column, entries int }
+	var open []block
 	brackets := 0
 	for _, t := range tokens {
 		switch t.Type {
@@ -58,7 +63,7 @@ func (b *builder) isWithinLimits(tokens token.Tokens) bool {
 			brackets++
 		case token.SequenceEndType, token.MappingEndType:
 			brackets = max(brackets-1, 0)
-		case token.SequenceEntryType, token.MappingKeyType, token.MappingValueType:
+		case token.SequenceEntryType, token.MappingKeyType, token.MappingValueType, token.DocumentHeaderType:
 			if t.Type == token.MappingValueType && t.Prev != nil {
 				if t = t.Prev; len(t.Value) > maxKeyBytes {
 					b.report(b.at(t), "the key %s is longer than %d bytes", Quote(t.Value), maxKeyBytes)
@@ -68,12 +73,19 @@ func (b *builder) isWithinLimits(tokens token.Tokens) bool {
 			if brackets > 0 && t.Type != token.SequenceEntryType {
 				continue
 			}
-			for len(indents) > 0 && indents[len(indents)-1] >= t.Position.Column {
-				indents = indents[:len(indents)-1]
+			current := block{column: t.Position.Column}
+			for ; len(open) > 0 && open[len(open)-1].column >= current.column; open = open[:len(open)-1] {
+				if last := open[len(open)-1]; last.column == current.column {
+					current = last
+				}
 			}
-			indents = append(indents, t.Position.Column)
+			current.entries++
+			if open = append(open, current); current.entries > maxEntries {
+				b.report(b.at(t), "this map or list has more than %d entries, which is the limit", maxEntries)
+				return false
+			}
 		}
-		if brackets+len(indents) > maxDepth {
+		if brackets+len(open) > maxDepth {
 			b.reportTooDeep(b.at(t))
 			return false
 		}
