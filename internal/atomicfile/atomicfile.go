@@ -1,0 +1,97 @@
+// Package atomicfile writes files that readers see whole or not at all. It keeps no state,
+// so any goroutine may call it.
+package atomicfile
+
+import (
+	"bufio"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+)
+
+// Write gives path the content that write produces, and makes its folders. If anything
+// fails, an older file stays as it was.
+func Write(path string, write func(io.Writer) error) error {
+	return describe(path, replace(path, write))
+}
+
+// Check says whether Write could succeed, and makes the folders.
+func Check(path string) error {
+	if isSpecial(path) {
+		return nil
+	}
+	f, _, err := createBeside(path)
+	if err == nil {
+		err = errors.Join(f.Close(), os.Remove(f.Name()))
+	}
+	return describe(path, err)
+}
+
+func replace(path string, write func(io.Writer) error) error {
+	if isSpecial(path) {
+		f, err := os.OpenFile(path, os.O_WRONLY, 0)
+		if err != nil {
+			return err
+		}
+		return fill(f, write)
+	}
+	f, target, err := createBeside(path)
+	if err != nil {
+		return err
+	}
+	if err = fill(f, write); err == nil {
+		err = os.Rename(f.Name(), target)
+	}
+	if err != nil {
+		_ = os.Remove(f.Name()) // the first error is the one that helps
+	}
+	return err
+}
+
+// isSpecial reports whether path is a device or a pipe, which a rename would destroy.
+func isSpecial(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && !info.Mode().IsRegular() && !info.IsDir()
+}
+
+// createBeside makes a hidden file in the folder of the file that path names or links to.
+func createBeside(path string) (f *os.File, target string, err error) {
+	if target, err = filepath.EvalSymlinks(path); err != nil {
+		target = path // it does not exist yet
+	}
+	if err := os.MkdirAll(filepath.Dir(target), 0o777); err != nil {
+		return nil, "", err
+	}
+	if info, err := os.Stat(target); err == nil && info.IsDir() {
+		return nil, "", syscall.EISDIR
+	}
+	// os.CreateTemp would hide the result from other users, whatever the umask.
+	name := filepath.Join(filepath.Dir(target), "."+rand.Text()+".tmp")
+	f, err = os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	return f, target, err
+}
+
+func fill(f *os.File, write func(io.Writer) error) error {
+	w := bufio.NewWriterSize(f, 64<<10)
+	err := write(w)
+	if err == nil {
+		err = w.Flush()
+	}
+	return errors.Join(err, f.Close())
+}
+
+// describe names the caller's file in place of the hidden one.
+func describe(path string, err error) error {
+	if err == nil {
+		return nil
+	}
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	return fmt.Errorf("cannot write %s: %w", path, err)
+}
