@@ -23,6 +23,13 @@ void eg_append(eg_pipeline *p, GstElement *element) {
 	p->last = element;
 }
 
+static gboolean has_source(GstBin *bin) {
+	for (GList *child = bin->children; child; child = child->next)
+		if (GST_ELEMENT(child->data)->numsinkpads == 0 || GST_OBJECT_FLAG_IS_SET(child->data, GST_ELEMENT_FLAG_SOURCE))
+			return TRUE;
+	return FALSE;
+}
+
 // The parser links the tail, because only it can wait for a pad that appears later.
 GstElement *eg_parse(const char *fragment, GstElement **tail, char **cause) {
 	GError *error = NULL;
@@ -32,9 +39,9 @@ GstElement *eg_parse(const char *fragment, GstElement **tail, char **cause) {
 	*tail = GST_IS_PIPELINE(pipeline) ? gst_bin_get_by_name(GST_BIN(pipeline), TAIL) : NULL;
 	if (*tail)
 		gst_object_unref(*tail); // the pipeline keeps it
-	if (*tail && !error)
+	if (*tail && !error && has_source(GST_BIN(pipeline)))
 		return pipeline;
-	*cause = g_strdup(error ? error->message : "it is not a chain of elements");
+	*cause = g_strdup(error ? error->message : "it is not a chain that starts with a source");
 	g_clear_error(&error);
 	if (pipeline)
 		gst_object_unref(gst_object_ref_sink(pipeline));

@@ -18,8 +18,9 @@ type Config struct {
 	Launch string
 	Chain  []Element
 	Decode bool // the chain gives encoded data
-	// EXIF says that each buffer of the first element is a whole JPEG file.
-	EXIF bool
+	// Images is the media type, if each buffer of the first element is one image file.
+	// The stream ends before a JPEG or a PNG that is not whole.
+	Images string
 	// Holds is how many pictures the caller keeps at once, for a source with a fixed pool.
 	// With 0, the source decides.
 	Holds int
@@ -99,8 +100,11 @@ func (p *Pipeline) build(c Config) error {
 		}
 		C.eg_append(p.c, element)
 	}
-	if c.EXIF {
-		C.eg_watch_exif(p.c)
+	switch c.Images {
+	case "image/jpeg":
+		C.eg_watch_images(p.c, C.TRUE)
+	case "image/png":
+		C.eg_watch_images(p.c, C.FALSE)
 	}
 	if c.Decode {
 		decodebin, err := Element{Factory: "decodebin"}.create()

@@ -32,11 +32,29 @@ static GstPadProbeReturn guard(GstPad *pad, GstPadProbeInfo *info, gpointer data
 	return fits ? GST_PAD_PROBE_OK : GST_PAD_PROBE_DROP;
 }
 
+static GstBusSyncReply relay(GstBus *bus, GstMessage *message, gpointer data) {
+	eg_fail_on(data, message);
+	gst_bus_post(g_object_get_data(G_OBJECT(bus), "next"), message);
+	return GST_BUS_DROP;
+}
+
+// decodebin swallows an error that comes while it is adding the element, and then waits for
+// ever. A demuxer's own thread can fail that early, so its messages pass through us first.
+static void overhear(eg_pipeline *p, GstElement *element) {
+	GstBus *bus = gst_object_ref_sink(g_object_new(GST_TYPE_BUS, "enable-async", FALSE, NULL));
+	g_object_set_data_full(G_OBJECT(bus), "next", gst_element_get_bus(element), gst_object_unref);
+	gst_bus_set_sync_handler(bus, relay, p, NULL);
+	gst_element_set_bus(element, bus);
+	gst_object_unref(bus);
+}
+
 static void on_element(GstBin *bin, GstElement *element, eg_pipeline *p) {
 	GstElementFactory *factory = gst_element_get_factory(element);
 	const char *name = factory ? GST_OBJECT_NAME(factory) : "";
 	if (g_str_equal(name, "h264parse") || g_str_equal(name, "h265parse"))
 		eg_trust_bitstream(element);
+	if (factory && gst_element_factory_list_is_type(factory, GST_ELEMENT_FACTORY_TYPE_DEMUXER | GST_ELEMENT_FACTORY_TYPE_PARSER))
+		overhear(p, element);
 	GstPad *pad = decodes_pictures(factory) ? gst_element_get_static_pad(element, "sink") : NULL;
 	if (!pad)
 		return;
@@ -72,7 +90,7 @@ static void on_pad(GstElement *bin, GstPad *pad, eg_pipeline *p) {
 static void on_all_pads(GstElement *bin, eg_pipeline *p) {
 	GstPad *sink = gst_element_get_static_pad(p->sink, "sink");
 	if (!gst_pad_is_linked(sink))
-		eg_fail(p, "it holds no video track");
+		eg_fail(p, "GStreamer finds no video track in it");
 	gst_object_unref(sink);
 }
 

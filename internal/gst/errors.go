@@ -13,3 +13,8 @@ func (e *MissingError) Error() string {
 	}
 	return "GStreamer has no element " + e.Name
 }
+
+// ElementError is a failure in an element's own words, which begin with its name.
+type ElementError struct{ Text string }
+
+func (e *ElementError) Error() string { return e.Text }

@@ -2,14 +2,22 @@
 
 #include <string.h>
 
+// Takes the text over.
+static void record_failure(eg_pipeline *p, char *text, gboolean of_element) {
+	g_mutex_lock(&p->lock);
+	if (!p->error) {
+		p->error = g_steal_pointer(&text);
+		p->element_failed = of_element;
+	}
+	g_cond_broadcast(&p->changed);
+	g_mutex_unlock(&p->lock);
+	g_free(text);
+}
+
 void eg_fail(eg_pipeline *p, const char *format, ...) {
 	va_list args;
 	va_start(args, format);
-	g_mutex_lock(&p->lock);
-	if (!p->error)
-		p->error = g_strdup_vprintf(format, args);
-	g_cond_broadcast(&p->changed);
-	g_mutex_unlock(&p->lock);
+	record_failure(p, g_strdup_vprintf(format, args), FALSE);
 	va_end(args);
 }
 
@@ -35,14 +43,16 @@ static char *explain(GstMessage *message, void (*parse)(GstMessage *, GError **,
 	return g_strstrip(g_strdelimit(text, "\n", ' '));
 }
 
+void eg_fail_on(eg_pipeline *p, GstMessage *message) {
+	if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_ERROR)
+		record_failure(p, explain(message, gst_message_parse_error), TRUE);
+}
+
 // No message is queued, since nobody would ever take it from the bus.
 static GstBusSyncReply on_message(GstBus *bus, GstMessage *message, gpointer data) {
 	eg_pipeline *p = data;
-	if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_ERROR) {
-		char *text = explain(message, gst_message_parse_error);
-		eg_fail(p, "%s", text);
-		g_free(text);
-	} else if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_WARNING) {
+	eg_fail_on(p, message);
+	if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_WARNING) {
 		char *text = explain(message, gst_message_parse_warning);
 		g_mutex_lock(&p->lock);
 		g_free(p->warning);

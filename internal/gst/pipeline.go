@@ -61,7 +61,11 @@ func (p *Pipeline) failure() error {
 	if media := take(C.eg_text(p.c, &p.c.missing, 0)); media != "" {
 		return &MissingError{Name: media}
 	}
-	return errors.New(take(C.eg_text(p.c, &p.c.error, 0)))
+	text := take(C.eg_text(p.c, &p.c.error, 0))
+	if p.c.element_failed != 0 {
+		return &ElementError{Text: text}
+	}
+	return errors.New(text)
 }
 
 // Live reports whether pictures come whether or not they are pulled.

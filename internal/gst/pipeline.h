@@ -31,6 +31,8 @@ typedef struct {
 	gboolean live, ended, closing, interrupted;
 	int orientation;
 	guint64 dropped;
+	gboolean element_failed; // the error is an element's, not ours
+
 	char *error;   // the first
 	char *missing; // the media type of a video without a decoder, if that is the error
 	char *warning; // the latest that was not yet fetched
@@ -66,6 +68,8 @@ eg_pipeline *eg_new(GstElement *pipeline, GstElement *sink, int max_side, int ho
 gboolean eg_start(eg_pipeline *p);
 void eg_free(eg_pipeline *p);
 void eg_fail(eg_pipeline *p, const char *format, ...) G_GNUC_PRINTF(2, 3);
+// Fails the pipeline if the message is an error.
+void eg_fail_on(eg_pipeline *p, GstMessage *message);
 // Returns a copy, for g_free, of one of the strings that the lock guards.
 char *eg_text(eg_pipeline *p, char **field, gboolean clear);
 gint64 eg_duration(eg_pipeline *p);
@@ -105,8 +109,15 @@ eg_format eg_describe(eg_pipeline *p, eg_picture *picture);
 
 // Follows the orientation tags that reach the sink.
 void eg_watch_tags(eg_pipeline *p);
-// Reads the orientation from each buffer of the first element, which is a whole JPEG file.
-void eg_watch_exif(eg_pipeline *p);
+// Returns 0 if the tags, which may be NULL, name no orientation.
+int eg_orientation_of(const GstTagList *tags);
+void eg_set_orientation(eg_pipeline *p, int orientation);
+
+// images.c
+
+// For a first element that makes a buffer of each JPEG or PNG file: reads its EXIF, and
+// ends the stream before one that is cut off or of another kind.
+void eg_watch_images(eg_pipeline *p, gboolean jpeg);
 
 // colorimetry.c
 

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strconv"
 	"strings"
 
 	"github.com/eglpipe/eglpipe/internal/gst"
@@ -53,40 +52,16 @@ func (f File) find() (numbered *sequence, first contents, err error) {
 
 // Open starts decoding.
 func (f File) Open(ctx context.Context, env *pipeline.SourceEnv) (pipeline.Reader, error) {
-	numbered, first, err := f.find()
+	from, err := f.recipe()
 	if err != nil {
 		return nil, err
-	}
-	from := recipe{Common: f.Common, name: f.Path, fps: f.FPS, loop: f.Loop, ended: first.ended}
-	source := gst.Element{Factory: "filesrc", Properties: map[string]string{"location": f.Path}}
-	media := gst.MediaType(first.head)
-	isImage := strings.HasPrefix(media, "image/")
-	switch {
-	case numbered != nil && !isImage:
-		return nil, pipeline.KeyErrorf("path", "%s: it is not an image, and only images can be numbered", numbered.path(0))
-	case numbered != nil:
-		source = wholeFiles(numbered.pattern, numbered.first, numbered.count, media)
-		from.total, from.ended = numbered.count, numbered.ended
-		if numbered.beyond > 0 {
-			note := fmt.Sprintf("%s is missing, so the %d files after it are not played", numbered.path(numbered.count), numbered.beyond)
-			logOf(env).Warn(note)
-			from.info.Notes = []string{note}
-		}
-	case isImage && first.size <= maxImageBytes:
-		source = wholeFiles(escapePercent(f.Path), 0, 1, media)
-	}
-	from.config = gst.Config{Chain: []gst.Element{source}, Decode: true}
-	from.config.EXIF = media == "image/jpeg" && source.Factory != "filesrc"
-	if isImage && media != "image/gif" {
-		from.fps = cmp.Or(f.FPS, defaultFPS)
-	}
-	from.info.Clock = "the file's timestamps"
-	if from.fps > 0 {
-		from.info.Clock = countedClock
 	}
 	r, err := open(ctx, env, from)
 	if err != nil {
 		return nil, &pipeline.KeyError{Key: "path", Err: err}
+	}
+	for _, note := range from.info.Notes {
+		r.log.Warn(note)
 	}
 	if f.Realtime {
 		return pace(r, f.TimeOffset), nil
@@ -94,37 +69,52 @@ func (f File) Open(ctx context.Context, env *pipeline.SourceEnv) (pipeline.Reade
 	return r, nil
 }
 
+func (f File) recipe() (recipe, error) {
+	numbered, first, err := f.find()
+	if err != nil {
+		return recipe{}, err
+	}
+	from := recipe{Common: f.Common, name: f.Path, fps: f.FPS, loop: f.Loop, ended: first.ended}
+	media := gst.MediaType(first.head)
+	isImage := strings.HasPrefix(media, "image/")
+	switch {
+	case numbered != nil && !isImage:
+		return from, pipeline.KeyErrorf("path", "%s: it is not an image, and only images can be numbered", numbered.path(0))
+	case numbered != nil:
+		from.config, from.info.Notes = numbered.config(media), numbered.notes()
+		from.total, from.ended = numbered.count, numbered.ended
+	case isImage && first.size <= maxImageBytes:
+		from.config = sequence{pattern: escapePercent(f.Path), count: 1}.config(media)
+	default:
+		source := gst.Element{Factory: "filesrc", Properties: map[string]string{"location": f.Path}}
+		from.config = gst.Config{Chain: []gst.Element{source}, Decode: true}
+	}
+	if numbered != nil || isImage && media != "image/gif" {
+		from.fps = cmp.Or(f.FPS, defaultFPS)
+	}
+	from.info.Clock = "the file's timestamps"
+	if from.fps > 0 {
+		from.info.Clock = countedClock
+	}
+	return from, nil
+}
+
 // maxImageBytes is the most that is read in one piece. A larger file that starts as an
 // image does is a bare MJPEG stream.
 const maxImageBytes = 128 << 20
 
-// wholeFiles makes one buffer of each file, which is what image decoders and EXIF need.
-func wholeFiles(pattern string, first, count int, media string) gst.Element {
-	return gst.Element{Factory: "multifilesrc", Properties: map[string]string{
-		"location":    pattern,
-		"index":       strconv.Itoa(first),
-		"num-buffers": strconv.Itoa(count),
-		"caps":        media,
-	}}
-}
-
 func (c contents) ended(frames int, cause error) error {
-	if c.declared > c.size {
+	const unreadable = "it is damaged or cut off, or is not a video or an image"
+	_, vague := errors.AsType[*gst.ElementError](cause)
+	switch {
+	case c.declared > c.size:
 		return fmt.Errorf("the file is cut off at %d of at least %d bytes, after %d frames; copy it again", c.size, c.declared, frames)
-	}
-	if _, missing := errors.AsType[*gst.MissingError](cause); cause != nil && !missing {
-		return fmt.Errorf("cannot play it: %w", cause)
-	}
-	return cause
-}
-
-// ended notices an image that was skipped, as a decoder does with a damaged one.
-func (s sequence) ended(frames int, cause error) error {
-	if cause == nil && frames < s.count {
-		return fmt.Errorf("only %d of its %d images could be decoded; all must be whole, and of one kind", frames, s.count)
-	}
-	if cause != nil && frames < s.count {
-		return fmt.Errorf("at %s: %w", s.path(frames), cause)
+	case vague && frames > 0:
+		return fmt.Errorf("decoding stopped after %d frames: %w", frames, cause)
+	case vague:
+		return fmt.Errorf("%s (%w)", unreadable, cause)
+	case cause == nil && frames == 0:
+		return errors.New(unreadable)
 	}
 	return cause
 }

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/eglpipe/eglpipe/internal/gst"
 )
 
 var placeholder = regexp.MustCompile(`%(0?[1-9][0-9]?)?d`)
@@ -57,4 +59,32 @@ func findSequence(path string) (*sequence, error) {
 	}
 	s.beyond = len(numbers) - s.count
 	return s, nil
+}
+
+// config makes one buffer of each file, which is what image decoders and EXIF need.
+func (s sequence) config(media string) gst.Config {
+	source := gst.Element{Factory: "multifilesrc", Properties: map[string]string{
+		"location":    s.pattern,
+		"index":       strconv.Itoa(s.first),
+		"num-buffers": strconv.Itoa(s.count),
+		"caps":        media,
+	}}
+	return gst.Config{Chain: []gst.Element{source}, Decode: true, Images: media}
+}
+
+func (s sequence) notes() []string {
+	if s.beyond == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("%s is missing, so the %d files after it are not played", s.path(s.count), s.beyond)}
+}
+
+func (s sequence) ended(frames int, cause error) error {
+	switch {
+	case frames >= s.count:
+		return cause
+	case cause != nil:
+		return fmt.Errorf("at %s: %w", s.path(frames), cause)
+	}
+	return fmt.Errorf("only %d of its %d images could be decoded; check that %s is whole, and of the first one's kind", frames, s.count, s.path(frames))
 }

@@ -1,0 +1,159 @@
+package capture
+
+import (
+	"bytes"
+	"image"
+	"log/slog"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/eglpipe/eglpipe/frame"
+	"github.com/eglpipe/eglpipe/internal/testkit"
+	"github.com/eglpipe/eglpipe/internal/v4l2"
+	"github.com/eglpipe/eglpipe/pipeline"
+)
+
+func TestWithoutACamera(t *testing.T) {
+	absent := filepath.Join(t.TempDir(), "video0")
+	_, err := try(t, Camera{Device: absent})
+	wantError(t, err, absent, "no such file", "fallback: test")
+	_, err = try(t, Camera{Device: save(t, filepath.Join(t.TempDir(), "plain"), nil)})
+	wantError(t, err, "not a video capture device")
+	wantError(t, Camera{Device: "0"}.Validate(), "/dev/video0")
+
+	var log bytes.Buffer
+	env := &pipeline.SourceEnv{Log: slog.New(slog.NewTextHandler(&log, nil))}
+	r, err := Camera{Device: absent, Size: tiny, FPS: 50, Fallback: TestFallback}.Open(t.Context(), env)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = r.Close() }()
+	if got := next(t, r); got.Size != tiny || !r.Info().Live || r.Info().FPS != 50 {
+		t.Errorf("got %s with %+v", got.Format, r.Info())
+	}
+	wantText(t, strings.Join(r.Info().Fallbacks, ""), absent, "test picture")
+	wantText(t, log.String(), absent, "test picture")
+}
+
+func TestACameraCanBeAssumed(t *testing.T) {
+	for want, c := range map[string]Camera{
+		"yuy2 1280x720 bt709 limited": {},
+		"i420 1920x1080 bt601 full":   {Size: image.Pt(1920, 1080), Format: MJPEG},
+		"nv12 64x48 bt601 full":       {Size: tiny, Format: NV12, Common: Common{ColorRange: frame.Full}},
+		"gray8 64x48":                 {Size: tiny, Format: Gray8, Common: Common{ColorRange: frame.Full}},
+	} {
+		format, info, err := c.Assume(&pipeline.Machine{})
+		if err != nil || format.String() != want || !info.Live || info.Scarce == (c.Format == MJPEG) {
+			t.Errorf("got %s, %+v and %v, want %s", format, info, err, want)
+		}
+	}
+}
+
+// The pipeline of an MJPEG camera, with an encoder in the place of the device.
+func TestAnMJPEGModeIsDecoded(t *testing.T) {
+	c := Camera{FPS: 25}
+	from := c.recipe("/dev/video7", "webcam", choice{MJPEG, image.Pt(1280, 720), v4l2.Rate{Frames: 30, Seconds: 1}}, 4)
+	from.config.Chain[0].Factory = "jpegenc"
+	from.config.Launch = "videotestsrc is-live=true num-buffers=1 ! video/x-raw,format=Y42B"
+	r, err := open(t.Context(), &pipeline.SourceEnv{}, from)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = r.Close() }()
+	if got := next(t, r); got.String() != "i420 1280x720 bt601 full" || r.Info().Scarce {
+		t.Errorf("got %s with %+v", got.Format, r.Info())
+	}
+	wantText(t, strings.Join(r.Info().Fallbacks, ""), "no mode at 25 fps")
+	_, err = r.Read(t.Context())
+	wantError(t, err, "/dev/video7", "stopped sending")
+}
+
+// vivid returns the kernel's virtual camera, which scripts/test-camera provides.
+func vivid(t *testing.T) CameraInfo {
+	all := Cameras()
+	i := slices.IndexFunc(all, func(c CameraInfo) bool { return c.Driver == "vivid" })
+	if i < 0 {
+		testkit.Skip(t, "camera", "no vivid device; scripts/test-camera runs this test in a guest")
+	}
+	return all[i]
+}
+
+func TestVividGivesEachRawFormat(t *testing.T) {
+	device := vivid(t)
+	for format := YUY2; format <= Gray16; format++ {
+		if format == MJPEG { // which vivid lacks
+			continue
+		}
+		t.Run(format.String(), func(t *testing.T) {
+			r := start(t, Camera{Device: device.Device, Size: image.Pt(320, 180), FPS: 30, Format: format})
+			got, info := next(t, r), r.Info()
+			t.Log(got.Format, info.Notes)
+			if got.Pixel.String() != format.String() || got.Size != image.Pt(320, 180) || info.FPS != 30 ||
+				!info.Live || !info.Scarce || info.Copies != 0 || info.Clock != driverClock {
+				t.Errorf("got %s with %+v", got.Format, info)
+			}
+			if format == RGB { // 75% bars, below the text: white, yellow, ..., blue, black
+				row := got.pixels[170*320*3:]
+				wantBytes(t, row[60*3:][:3], []byte{191, 191, 0}, 3)
+				wantBytes(t, row[260*3:][:3], []byte{0, 0, 191}, 3)
+			}
+		})
+	}
+}
+
+func TestVividKeepsStreamingWhileFramesAreHeld(t *testing.T) {
+	camera := Camera{Device: vivid(t).Device, Size: image.Pt(320, 180), FPS: 30}
+	const holds = 8
+	r, err := camera.Open(t.Context(), &pipeline.SourceEnv{Holds: holds})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var held []*frame.Frame
+	buffers := map[*byte]bool{}
+	for range 60 {
+		if len(held) == holds {
+			held[0].Release()
+			held = held[1:]
+		}
+		f, err := r.Read(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
+		if age := time.Since(f.Captured); age <= 0 || age > time.Minute {
+			t.Errorf("a frame is %v old", age)
+		}
+		held, buffers[&f.Planes[0].Data[0]] = append(held, f), true
+	}
+	wantText(t, string(load(t, "/proc/self/maps")), camera.Device)
+	if len(buffers) > 2*holds {
+		t.Errorf("the frames lay at %d addresses, so they were copied", len(buffers))
+	}
+	for before := r.Progress().DriverDropped; r.Progress().DriverDropped < before+5; {
+		time.Sleep(300 * time.Millisecond)
+		next(t, r)
+	}
+	_, err = try(t, camera)
+	wantError(t, err, camera.Device, "busy")
+
+	want := snap(held[0])
+	if err := r.Close(); err != nil {
+		t.Fatal(err)
+	}
+	wantBytes(t, snap(held[0]).pixels, want.pixels, 0)
+	for _, f := range held {
+		f.Release()
+	}
+	next(t, start(t, camera))
+}
+
+func TestVividListsItsModesWhenNoneFits(t *testing.T) {
+	device := vivid(t)
+	_, err := try(t, Camera{Device: device.Device, Size: image.Pt(123, 45), Fallback: TestFallback})
+	wantError(t, err, device.Device, "no mode of 123x45", "1280x720 at", "yuy2")
+	if got := next(t, start(t, Camera{})); got.Pixel != frame.YUY2 || got.Size != image.Pt(1280, 720) {
+		t.Errorf("with nothing asked, got %s", got.Format)
+	}
+}
