@@ -1,0 +1,55 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/eglpipe/eglpipe/internal/settings"
+	"github.com/eglpipe/eglpipe/pipeline"
+)
+
+// graphFile is the argument and the flags of every command that reads a pipeline.
+type graphFile struct {
+	types   []pipeline.Stage
+	backend string
+	set     []string
+}
+
+func (f *graphFile) attach(cmd *cobra.Command) *cobra.Command {
+	cmd.Args = func(_ *cobra.Command, args []string) error {
+		if len(args) != 1 {
+			return fmt.Errorf("%s takes one YAML file, not %d", cmd.Name(), len(args))
+		}
+		return nil
+	}
+	cmd.Flags().StringVar(&f.backend, "backend", "", "where kernels run, in place of the file's choice: auto, cuda or cpu")
+	cmd.Flags().StringArrayVar(&f.set, "set", nil, "override the file with `stage.key=value`, such as rect.from.memory=managed; repeatable")
+	return cmd
+}
+
+func (f *graphFile) load(path string) (*pipeline.Graph, error) {
+	if f.backend == "" {
+		return pipeline.Load(path, f.types, f.set...)
+	}
+	var backend pipeline.Backend
+	if backend.UnmarshalText([]byte(strings.ToLower(f.backend))) != nil {
+		return nil, wrongCallf("--backend %q is unknown; %s", f.backend, settings.Hint(f.backend, backend.Choices()))
+	}
+	return pipeline.Load(path, f.types, append(f.set, "backend="+backend.String())...)
+}
+
+func validateCommand(types []pipeline.Stage) *cobra.Command {
+	file := graphFile{types: types}
+	return file.attach(&cobra.Command{
+		Use:   "validate FILE",
+		Short: "List every problem of a pipeline, without opening a device",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if _, err := file.load(args[0]); err != nil {
+				return err
+			}
+			return show(cmd, plain(args[0])+": ok\n")
+		},
+	})
+}

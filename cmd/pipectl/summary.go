@@ -1,0 +1,42 @@
+package main
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/eglpipe/eglpipe/pipeline"
+)
+
+// summary is what a run prints at its end.
+func summary(plan *pipeline.Plan, stats pipeline.Stats) string {
+	var p page
+	p.wrap("", fmt.Sprintf("Ran for %.2f s on the %s backend.", stats.Seconds, plan.Backend))
+
+	stages := newTable("STAGE", "FRAMES", "FPS", "BUSY p50/p99 ms", "LATENCY p50/p99 ms")
+	for _, stage := range plan.Stages {
+		s := stats.Stages[stage.Name]
+		stages.row(stage.Name, s.Frames, fmt.Sprintf("%.1f", s.FPS), spreadText(s.Busy), spreadText(s.Latency))
+		if lost := s.DriverDropped; lost != nil && *lost > 0 {
+			stages.note(fmt.Sprintf("%d lost before the pipeline saw them", *lost))
+		}
+	}
+	p.table(stages)
+
+	edges := newTable("EDGE", "MEMORY", "VIA", "COPIES", "DROPPED")
+	for _, e := range stats.Edges {
+		var reasons []string
+		for _, why := range slices.Sorted(maps.Keys(e.DroppedBy)) {
+			reasons = append(reasons, fmt.Sprintf("%d %s", e.DroppedBy[why], why))
+		}
+		if len(reasons) == 0 {
+			reasons = []string{"0"}
+		}
+		edges.row(e.From+" -> "+e.To, e.Memory, e.Via, e.Copied, strings.Join(reasons, ", "))
+	}
+	p.table(edges)
+	return p.String()
+}
+
+func spreadText(s pipeline.Spread) string { return fmt.Sprintf("%.2f / %.2f", s.P50, s.P99) }

@@ -1,0 +1,30 @@
+// Package stages lists every built-in stage, for [pipeline.Load]. It keeps no state.
+//
+// Importing it links GStreamer, GL and X11. A program that needs fewer lists the stages
+// of the packages below this one itself.
+package stages
+
+import (
+	"github.com/eglpipe/eglpipe/pipeline"
+	"github.com/eglpipe/eglpipe/stages/capture"
+	"github.com/eglpipe/eglpipe/stages/cuda"
+	"github.com/eglpipe/eglpipe/stages/display"
+	"github.com/eglpipe/eglpipe/stages/output"
+)
+
+// All returns a new list of the built-in stages, to which a program may add its own.
+func All() []pipeline.Stage {
+	return []pipeline.Stage{
+		capture.Camera{},
+		capture.File{},
+		capture.Test{},
+		capture.GStreamer{},
+		cuda.Convert{},
+		cuda.Resize{},
+		cuda.Undistort{},
+		cuda.Tensor{},
+		display.Display{},
+		output.Images{},
+		output.Discard{},
+	}
+}
