@@ -1,0 +1,45 @@
+# Sourced by the other scripts, from the top of the checkout.
+# shellcheck shell=bash
+
+# What pipectl needs to build and to run.
+base_packages=(
+  gcc g++ libc6-dev pkg-config
+  libgstreamer1.0-dev libgstreamer-plugins-base1.0-dev
+  gstreamer1.0-plugins-base gstreamer1.0-plugins-good gstreamer1.0-plugins-bad gstreamer1.0-libav
+  libegl-dev libgles-dev libgl-dev libegl-mesa0 libgl1-mesa-dri
+  libx11-dev libxcursor-dev libxrandr-dev libxinerama-dev libxi-dev libxxf86vm-dev
+)
+
+say() { echo "${0##*/}: $*" >&2; }
+
+fail() {
+  say "$@"
+  exit 1
+}
+
+# set_up installs those of the base packages, and of its arguments, that are missing.
+set_up() {
+  command -v go >/dev/null || fail "Go is missing; install it and put it on PATH"
+  export CGO_ENABLED=1
+  if ! command -v apt-get >/dev/null; then
+    say "this is not Debian or Ubuntu, so nothing is installed; it needs the likes of: ${base_packages[*]} $*"
+    return
+  fi
+
+  # A name may also be provided by another package, as pkg-config is by pkgconf.
+  local installed package missing=()
+  installed=$(dpkg-query -W -f '${db:Status-Status} ${Package} ${Provides}\n' | sed -n 's/^installed //p' | tr ' ,' '\n')
+  for package in "${base_packages[@]}" "$@"; do
+    grep -qxF -- "$package" <<<"$installed" || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+
+  local as_root=()
+  if ((EUID != 0)); then
+    command -v sudo >/dev/null || fail "there is no sudo; as root, run: apt-get install ${missing[*]}"
+    as_root=(sudo)
+  fi
+  say "installing with ${as_root[*]:+sudo }apt-get: ${missing[*]}"
+  "${as_root[@]}" apt-get update -qq >&2 || say "some package lists are out of date; trying with those at hand"
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >&2
+}
