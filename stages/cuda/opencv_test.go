@@ -2,6 +2,7 @@ package cuda
 
 import (
 	"bytes"
+	_ "embed"
 	"encoding/json"
 	"fmt"
 	"image"
@@ -17,6 +18,9 @@ import (
 	"github.com/eglpipe/eglpipe/internal/testkit/rig"
 	"github.com/eglpipe/eglpipe/pipeline"
 )
+
+//go:embed testdata/opencv.py
+var openCVScript string
 
 // rival is a trial with the OpenCV expression that should give the same bytes.
 type rival struct {
@@ -43,7 +47,7 @@ func againstOpenCV(t *testing.T, rivals []rival) {
 	path := filepath.Join(t.TempDir(), "requests.json")
 	h.must(os.WriteFile(path, []byte(literal(t, requests)), 0o600))
 	var results [][]byte
-	h.must(json.Unmarshal(testkit.Tool(t, python, "testdata/opencv.py", path), &results))
+	h.must(json.Unmarshal(testkit.Tool(t, python, "-c", openCVScript, path), &results))
 	for i, r := range rivals {
 		got := h.run(r.trial, 0)
 		compare(t, r.call, got, numbers(rig.Picture{Format: got.Format, Planes: results[i : i+1]}), r.tolerance)

@@ -87,7 +87,7 @@ func distort(raw *frame.Camera, x, y float64) (float64, float64) {
 	switch {
 	case raw.Lens == frame.Fisheye:
 		theta, around := math.Atan2(math.Hypot(u, v), z), math.Atan2(v, u)
-		bent := theta + d[0]*math.Pow(theta, 3) + d[1]*math.Pow(theta, 5) + d[2]*math.Pow(theta, 7) + d[3]*math.Pow(theta, 9)
+		bent := theta + d[0]*theta*theta*theta + d[1]*math.Pow(theta, 5) + d[2]*math.Pow(theta, 7) + d[3]*math.Pow(theta, 9)
 		u, v = bent*math.Cos(around), bent*math.Sin(around)
 	case z <= 0:
 		return -9, -9
