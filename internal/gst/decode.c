@@ -24,6 +24,17 @@ static int on_select(GstElement *bin, GstPad *pad, GstCaps *caps, GstElementFact
 	return mappable ? TRY : SKIP;
 }
 
+// A decoder picks its output before it is linked. Told nothing, one on a GPU may pick
+// memory that the sink does not take.
+static gboolean on_query(GstElement *bin, GstPad *pad, GstElement *element, GstQuery *query, eg_pipeline *p) {
+	if (GST_QUERY_TYPE(query) != GST_QUERY_CAPS || !decodes_pictures(gst_element_get_factory(element)))
+		return FALSE;
+	GstPad *sink = gst_element_get_static_pad(p->sink, "sink");
+	gboolean answered = gst_pad_query(sink, query);
+	gst_object_unref(sink);
+	return answered;
+}
+
 // Keeps data from a decoder once its caps have named too large a size.
 static GstPadProbeReturn guard(GstPad *pad, GstPadProbeInfo *info, gpointer data) {
 	GstCaps *caps = gst_pad_get_current_caps(pad);
@@ -53,7 +64,8 @@ static void on_element(GstBin *bin, GstElement *element, eg_pipeline *p) {
 	const char *name = factory ? GST_OBJECT_NAME(factory) : "";
 	if (g_str_equal(name, "h264parse") || g_str_equal(name, "h265parse"))
 		eg_trust_bitstream(element);
-	if (factory && gst_element_factory_list_is_type(factory, GST_ELEMENT_FACTORY_TYPE_DEMUXER | GST_ELEMENT_FACTORY_TYPE_PARSER))
+	GstElementFactoryListType threaded = GST_ELEMENT_FACTORY_TYPE_DEMUXER | GST_ELEMENT_FACTORY_TYPE_PARSER;
+	if (factory && gst_element_factory_list_is_type(factory, threaded))
 		overhear(p, element);
 	GstPad *pad = decodes_pictures(factory) ? gst_element_get_static_pad(element, "sink") : NULL;
 	if (!pad)
@@ -96,6 +108,7 @@ static void on_all_pads(GstElement *bin, eg_pipeline *p) {
 
 void eg_decode(eg_pipeline *p, GstElement *decodebin) {
 	g_signal_connect(decodebin, "autoplug-select", G_CALLBACK(on_select), p);
+	g_signal_connect(decodebin, "autoplug-query", G_CALLBACK(on_query), p);
 	g_signal_connect(decodebin, "element-added", G_CALLBACK(on_element), p);
 	g_signal_connect(decodebin, "unknown-type", G_CALLBACK(on_unknown), p);
 	g_signal_connect(decodebin, "pad-added", G_CALLBACK(on_pad), p);

@@ -18,7 +18,7 @@ import (
 // Camera captures from a V4L2 device.
 type Camera struct {
 	Device   string       `key:"device" default:"auto" doc:"A V4L2 path such as /dev/video0, or auto for the first camera that has the mode."`
-	Size     image.Point  `key:"size" default:"the nearest to 1280x720" doc:"The frame size, which the device must have."`
+	Size     image.Point  `key:"size" default:"the nearest to 1280x720 that reaches the rate" doc:"The frame size, which the device must have."`
 	FPS      float64      `key:"fps" min:"0.01" max:"10000" default:"30, or the nearest" doc:"The frame rate, which the device must reach."`
 	Format   CameraFormat `key:"format" doc:"What the device sends. With auto, raw frames are preferred to MJPEG."`
 	Fallback Fallback     `key:"fallback" doc:"What stands in when there is no camera."`
@@ -120,7 +120,7 @@ func (c Camera) recipe(path, name string, mode choice, holds int) recipe {
 	from.info = pipeline.SourceInfo{Clock: driverClock, Notes: []string{fmt.Sprintf("%s (%s) sends %s", path, name, mode)}}
 	if mode.format == MJPEG {
 		from.config.Chain = append(from.config.Chain, gst.Element{Factory: "jpegdec"})
-		from.info.Notes = append(from.info.Notes, "decoded by jpegdec")
+		from.decoder = "jpegdec"
 	} else {
 		from.config.Holds, from.info.Scarce = holds, true
 	}

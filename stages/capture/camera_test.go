@@ -2,9 +2,11 @@ package capture
 
 import (
 	"bytes"
+	"fmt"
 	"image"
 	"log/slog"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -104,6 +106,11 @@ func TestVividGivesEachRawFormat(t *testing.T) {
 	}
 }
 
+func startsSharedMapping(t *testing.T, data []byte) bool {
+	address := strings.TrimPrefix(fmt.Sprintf("%p", data), "0x")
+	return regexp.MustCompile(`(?m)^` + address + `-\S+ r..s `).Match(load(t, "/proc/self/maps"))
+}
+
 func TestVividKeepsStreamingWhileFramesAreHeld(t *testing.T) {
 	camera := Camera{Device: vivid(t).Device, Size: image.Pt(320, 180), FPS: 30}
 	const holds = 8
@@ -112,7 +119,6 @@ func TestVividKeepsStreamingWhileFramesAreHeld(t *testing.T) {
 		t.Fatal(err)
 	}
 	var held []*frame.Frame
-	buffers := map[*byte]bool{}
 	for range 60 {
 		if len(held) == holds {
 			held[0].Release()
@@ -125,11 +131,10 @@ func TestVividKeepsStreamingWhileFramesAreHeld(t *testing.T) {
 		if age := time.Since(f.Captured); age <= 0 || age > time.Minute {
 			t.Errorf("a frame is %v old", age)
 		}
-		held, buffers[&f.Planes[0].Data[0]] = append(held, f), true
-	}
-	wantText(t, string(load(t, "/proc/self/maps")), camera.Device)
-	if len(buffers) > 2*holds {
-		t.Errorf("the frames lay at %d addresses, so they were copied", len(buffers))
+		if !startsSharedMapping(t, f.Planes[0].Data) {
+			t.Fatal("a frame is not the driver's own buffer")
+		}
+		held = append(held, f)
 	}
 	for before := r.Progress().DriverDropped; r.Progress().DriverDropped < before+5; {
 		time.Sleep(300 * time.Millisecond)
@@ -153,7 +158,7 @@ func TestVividListsItsModesWhenNoneFits(t *testing.T) {
 	device := vivid(t)
 	_, err := try(t, Camera{Device: device.Device, Size: image.Pt(123, 45), Fallback: TestFallback})
 	wantError(t, err, device.Device, "no mode of 123x45", "1280x720 at", "yuy2")
-	if got := next(t, start(t, Camera{})); got.Pixel != frame.YUY2 || got.Size != image.Pt(1280, 720) {
+	if got := next(t, start(t, Camera{})); got.Pixel != frame.YUY2 || got.Size != image.Pt(640, 360) { // its 720p is too slow
 		t.Errorf("with nothing asked, got %s", got.Format)
 	}
 }

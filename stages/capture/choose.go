@@ -137,7 +137,7 @@ func listModes(modes []v4l2.Mode) string {
 		fmt.Fprintf(&text, "\n  %s: %s", line, strings.Join(formats[line], ", "))
 	}
 	if others != nil {
-		fmt.Fprintf(&text, "\n  for a gstreamer source only: %s", strings.Join(others, ", "))
+		fmt.Fprintf(&text, "\n  formats that this stage cannot read: %s", strings.Join(others, ", "))
 	}
 	return cmp.Or(text.String(), " no list of modes; try a gstreamer source with v4l2src")
 }

@@ -68,7 +68,7 @@ func TestNoFittingModeListsThemAll(t *testing.T) {
 		key, text string
 	}{
 		{Camera{Format: NV12}, webcam, "format", "640x480 at 60, 30 fps: mjpeg"},
-		{Camera{Size: image.Pt(3840, 2160)}, webcam, "size", "gstreamer source only: H264"},
+		{Camera{Size: image.Pt(3840, 2160)}, webcam, "size", "cannot read: H264"},
 		{Camera{Size: image.Pt(1920, 1080), FPS: 60}, webcam, "fps", "no mode of 1920x1080 at 60 fps"},
 		{Camera{Size: image.Pt(641, 480)}, ranged, "size", "32x32 to 2592x1944 at 90 to 1 fps: nv12"},
 		{Camera{FPS: 120}, ranged, "fps", "at 120 fps"},

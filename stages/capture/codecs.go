@@ -43,6 +43,8 @@ var abilities = []struct {
 	{"AV1", "video/x-av1", badPlugins, []string{"nvav1dec", "dav1ddec", "av1dec"}},
 	{"JPEG", "image/jpeg", goodPlugins, []string{"jpegdec"}},
 	{"PNG", "image/png", goodPlugins, []string{"pngdec"}},
+	{"PNG parser", "", badPlugins, []string{"pngparse"}},
+	{"PNG with 16-bit colour", "", goodPlugins, []string{"gdkpixbufdec"}},
 	{"MP4", "video/quicktime", goodPlugins, []string{"qtdemux"}},
 	{"Matroska", "video/x-matroska", goodPlugins, []string{"matroskademux"}},
 	{"MPEG-TS", "video/mpegts", badPlugins, []string{"tsdemux"}},

@@ -89,6 +89,10 @@ func (f File) recipe() (recipe, error) {
 		source := gst.Element{Factory: "filesrc", Properties: map[string]string{"location": f.Path}}
 		from.config = gst.Config{Chain: []gst.Element{source}, Decode: true}
 	}
+	if media == "image/png" && first.deepColor() { // pngdec shifts the channels of these
+		from.config.Chain = append(from.config.Chain, gst.Element{Factory: "pngparse"}, gst.Element{Factory: "gdkpixbufdec"})
+		from.config.Decode, from.decoder = false, "gdkpixbufdec, which keeps 8 of the 16 bits"
+	}
 	if numbered != nil || isImage && media != "image/gif" {
 		from.fps = cmp.Or(f.FPS, defaultFPS)
 	}

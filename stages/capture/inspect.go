@@ -54,6 +54,12 @@ func readHeaders(path string, size int64) (contents, error) {
 	return c, nil
 }
 
+// deepColor reports whether a PNG has several channels of 16 bits.
+func (c contents) deepColor() bool {
+	const depth, colorType, grey = 24, 25, 0 // in the IHDR chunk
+	return len(c.head) > colorType && c.head[depth] == 16 && c.head[colorType] != grey
+}
+
 func checkSize(size image.Point) error {
 	if max(size.X, size.Y) > frame.MaxSide {
 		return fmt.Errorf("its frames are %dx%d, and the limit is %d a side; scale it down first", size.X, size.Y, frame.MaxSide)

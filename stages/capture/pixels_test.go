@@ -65,8 +65,8 @@ func TestFilesDecodeAsInFFmpeg(t *testing.T) {
 		{"alpha.png", "33x17", "-frames 1 -vf format=rgba,colorchannelmixer=aa=0.5", frame.RGBA, "rgba", 0, 0},
 		{"palette.png", "33x17", "-frames 1 -pix_fmt pal8", frame.RGB, "rgb24", 0, 0},
 		{"grey16.png", "33x17", "-frames 1 -pix_fmt gray16be", frame.Gray16, "gray16le", 0, 1},
-		{"rgb48.png", "33x17", "-frames 1 -pix_fmt rgb48be", frame.BGRA, "bgra", 2, 1},
-		{"rgba64.png", "33x17", "-frames 1 -pix_fmt rgba64be", frame.BGRA, "bgra", 2, 1},
+		{"rgb48.png", "33x17", "-frames 1 -pix_fmt rgb48be", frame.RGB, "rgb24", 2, 0},
+		{"rgba64.png", "33x17", "-frames 1 -pix_fmt rgba64be", frame.RGBA, "rgba", 2, 0},
 		{"greyalpha.png", "33x17", "-frames 1 -pix_fmt ya8", frame.RGBA, "rgba", 0, 0},
 		{"mono.png", "33x17", "-frames 1 -pix_fmt monob", frame.Gray8, "gray", 0, 0},
 		{"picture.bmp", "33x17", "-frames 1", frame.BGR, "bgr24", 0, 0},
@@ -100,6 +100,26 @@ func TestFilesDecodeAsInFFmpeg(t *testing.T) {
 			}
 		})
 	}
+}
+
+// A decoder that is not told of GstVideoMeta copies each picture to GStreamer's default rows.
+func TestADecodersOwnRowsArrive(t *testing.T) {
+	f, err := start(t, File{Path: encode(t, "a.mp4", "testsrc=s=404x100", "-frames 1 -pix_fmt yuv420p")}).Read(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer f.Release()
+	if f.Planes[0].Pitch <= 404 {
+		t.Errorf("rows are %d bytes apart, which is less than whole macroblocks", f.Planes[0].Pitch)
+	}
+}
+
+func TestDeepPNGsAreRightOrRefused(t *testing.T) {
+	path := encode(t, "%d.png", "testsrc=s=33x17:r=2", "-frames 3 -pix_fmt rgb48be")
+	wantBytes(t, play(t, File{Path: path}).pixels(), decode(t, path, "rgb24"), 2)
+	save(t, filepath.Join(filepath.Dir(path), "0.png"), greyPNG(t, tiny, 0))
+	_, err := try(t, File{Path: path})
+	wantError(t, err, "1.png", "16-bit")
 }
 
 func TestRotationTagsAreFollowed(t *testing.T) {

@@ -21,13 +21,15 @@ const maxWarnings = 10
 // recipe is all that differs between the sources.
 type recipe struct {
 	Common
-	name   string // begins each error
-	config gst.Config
-	info   pipeline.SourceInfo // what is known before the first frame
-	fps    float64             // if set, it times the frames
-	loop   bool
-	total  int  // the frames of one pass, where that is known
-	gaps   bool // the source numbers its frames, and a gap is a drop
+	name    string // begins each error
+	config  gst.Config
+	decoder string              // if the chain has one of its own
+	width   int                 // if set, the pictures are padded beyond it
+	info    pipeline.SourceInfo // what is known before the first frame
+	fps     float64             // if set, it times the frames
+	loop    bool
+	total   int  // the frames of one pass, where that is known
+	gaps    bool // the source numbers its frames, and a gap is a drop
 	// ended judges a pass that gave so many frames and then stopped, with a cause or with nil.
 	// Without it, the cause stands.
 	ended func(frames int, cause error) error
@@ -141,6 +143,10 @@ func (r *reader) stamp(f *frame.Frame, stamp, duration, age time.Duration) {
 }
 
 func (r *reader) follow(format gst.Format) error {
+	if format.Name == "ARGB64" && r.pipe.Decoder() == "pngdec" {
+		return errors.New("pngdec garbles 16-bit colour; give such images to a file source, apart from any others")
+	}
+	format.Size.X = cmp.Or(r.width, format.Size.X)
 	format.Color = r.over(format.Color)
 	if format.HDR && !r.shape.in.HDR {
 		r.warn(hdrNote)
@@ -160,7 +166,7 @@ func (r *reader) describe(stamped bool) {
 		info.Clock = "the stream's timestamps"
 	}
 	var decoded []string
-	if decoder := r.pipe.Decoder(); decoder != "" {
+	if decoder := cmp.Or(r.decoder, r.pipe.Decoder()); decoder != "" {
 		decoded = []string{"decoded by " + decoder}
 	}
 	info.Notes = slices.Concat(info.Notes, decoded, r.shape.notes())

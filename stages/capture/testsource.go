@@ -64,11 +64,15 @@ func (t Test) openWith(ctx context.Context, env *pipeline.SourceEnv, fallbacks [
 	if t.Pattern.still() {
 		source.Properties["num-buffers"] = "1"
 	}
-	caps := gst.RawCaps(gst.Name(format.Pixel), format.Size, format.Color)
+	canvas := format.Size
+	if format.Pixel == frame.YUY2 || format.Pixel == frame.UYVY {
+		canvas.X += canvas.X % 2 // videotestsrc leaves the chroma of half a pair unwritten
+	}
+	caps := gst.RawCaps(gst.Name(format.Pixel), canvas, frame.Color{})
 	drawn, err := open(ctx, env, recipe{
 		Common: t.Common, name: fmt.Sprintf("the test picture %s", t.Pattern), info: info,
 		config: gst.Config{Chain: []gst.Element{source, gst.Filter(caps)}},
-		fps:    info.FPS, loop: t.Pattern.still(),
+		fps:    info.FPS, loop: t.Pattern.still(), width: format.Size.X,
 	})
 	if err != nil {
 		return nil, err

@@ -27,15 +27,6 @@ func TestThePictureIsAsAssumedInEveryFormat(t *testing.T) {
 	wantError(t, err, "tensor")
 }
 
-func TestATestPictureKeepsItsColoursUnderAnyTags(t *testing.T) {
-	for matrix := frame.BT601; matrix <= frame.BT2020; matrix++ {
-		for _, span := range []frame.ColorRange{frame.Limited, frame.Full} {
-			s := Test{Size: tiny, Frames: 1, Pattern: Green, Common: Common{ColorMatrix: matrix, ColorRange: span}}
-			wantBytes(t, throughGraph(t, s)[0][0].pixels[:3], []byte{0, 255, 0}, 3)
-		}
-	}
-}
-
 func TestOnlyStillPatternsStandStill(t *testing.T) {
 	seen := map[string]Pattern{}
 	for pattern := range Pattern(len(Moving.Choices())) {
