@@ -101,8 +101,12 @@ H eg_display_device(H display) {
   return eglQueryDisplayAttribEXT && eglQueryDisplayAttribEXT(display, 0x322C /* DEVICE_EXT */, &device) ? device : 0;
 }
 
+// Libraries in one process get the same display, and any one's eglTerminate ends it for all:
+// GStreamer's NVIDIA decoder does that. A display that counts references is safe from it.
 eg_result eg_open(unsigned platform, H native) {
-  H display = platform ? eglGetPlatformDisplayEXT(platform, native, NULL) : eglGetDisplay(native);
+  const int32_t counted[] = {0x3352 /* TRACK_REFERENCES_KHR */, 1, EGL_NONE};
+  H display = platform ? eglGetPlatformDisplayEXT(platform, native, counted) : eglGetDisplay(native);
+  if (!display && platform) display = eglGetPlatformDisplayEXT(platform, native, NULL);
   return made(display && eglInitialize(display, NULL, NULL) ? display : 0);
 }
 

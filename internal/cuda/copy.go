@@ -30,19 +30,26 @@ func (s Stream) Copy(dst, src *frame.Buffer, f frame.Format) error {
 func (s Stream) copyPlane(dst, src *frame.Buffer, f frame.Format, i int) error {
 	width, rows := f.Plane(i)
 	to, from := side(dst, i), side(src, i)
-	if tail := width % TexelBytes; tail > 0 && (to.array != 0 || from.array != 0) {
-		// Arrays are copied in whole texels. The last one goes by itself, because it may be
-		// wider than what is left of the pitch.
-		width -= tail
-		last, lastFrom := to, from
-		last.x, lastFrom.x = C.size_t(width), C.size_t(width)
-		if lastFrom.array == 0 {
-			lastFrom.host, lastFrom.device, lastFrom.x = from.host+C.uintptr_t(width), from.device+C.uintptr_t(width), 0
-		}
-		if err := check("copying", C.ep_copy_2d(C.ep_handle(s), last, lastFrom, TexelBytes, C.size_t(rows))); err != nil || width == 0 {
+	if to.array == 0 && from.array == 0 {
+		return s.copy2D(to, from, width, rows)
+	}
+	// Arrays are copied in whole texels, so the last one takes up to three bytes from beyond
+	// the row. The driver refuses that in one copy unless they are padding.
+	width = (width + TexelBytes - 1) / TexelBytes * TexelBytes
+	pitch := from.pitch
+	if from.array != 0 || int(pitch) >= width {
+		return s.copy2D(to, from, width, rows)
+	}
+	for from.pitch = C.size_t(width); int(to.y) < rows; to.y++ {
+		if err := s.copy2D(to, from, width, 1); err != nil {
 			return err
 		}
+		from.host, from.device = from.host+C.uintptr_t(pitch), from.device+C.uintptr_t(pitch)
 	}
+	return nil
+}
+
+func (s Stream) copy2D(to, from C.ep_side, width, rows int) error {
 	return check("copying", C.ep_copy_2d(C.ep_handle(s), to, from, C.size_t(width), C.size_t(rows)))
 }
 
