@@ -36,7 +36,7 @@ func (l *loader) loadStage(e settings.Entry) {
 	}
 	l.adopt(n.name, d.Problems)
 	l.badSettings[n] = len(d.Problems) > 0
-	l.badEdges[n] = l.badEdges[n] || misspells(e.Value, "from") != nil
+	l.badEdges[n] = l.badEdges[n] || l.badSettings[n] && misspells(e.Value, "from") != nil
 }
 
 // misspells returns the entry that was probably meant to be a key which the mapping lacks.
@@ -55,7 +55,7 @@ func misspells(m *settings.Node, key string) *settings.Entry {
 func (l *loader) typeOf(stage settings.Entry) Stage {
 	name := stage.Value.Get("type")
 	if slip := misspells(stage.Value, "type"); slip != nil {
-		l.reportAt(slip.At, stage.Key, `the key %s is unknown; did you mean "type"?`, settings.Quote(slip.Key))
+		l.reportAt(slip.At, stage.Key, `type is required; did you mean "type" in place of %s?`, settings.Quote(slip.Key))
 		return nil
 	}
 	if name == nil || name.Shape != settings.Scalar {

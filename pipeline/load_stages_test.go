@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"image"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -93,13 +94,9 @@ func expectProblems(t *testing.T, err error, want ...string) {
 		t.Fatalf("got:\n%v\nwant:\n%s", err, strings.Join(want, "\n"))
 	}
 	for i, p := range problems {
-		rest, ok := p.Error(), true
-		for j, part := range strings.Split(want[i], "...") {
-			var before string
-			if before, rest, ok = strings.Cut(rest, part); !ok || j == 0 && before != "" {
-				t.Errorf("got  %s\nwant %s", p, want[i])
-				break
-			}
+		pattern := "^" + strings.ReplaceAll(regexp.QuoteMeta(want[i]), `\.\.\.`, ".*")
+		if !regexp.MustCompile(pattern).MatchString(p.Error()) {
+			t.Errorf("got  %s\nwant %s", p, want[i])
 		}
 	}
 }

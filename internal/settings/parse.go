@@ -77,7 +77,7 @@ func (b *builder) document(text string) (root *Node) {
 	// The builder reports repeated keys itself, so that they do not hide other problems.
 	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
 	if err != nil {
-		b.reportSyntax(err)
+		b.reportSyntax(err, lines)
 		return nil
 	}
 	root = &Node{At: Position{File: b.file, Line: 1, Column: 1}}
@@ -97,7 +97,10 @@ func (b *builder) document(text string) (root *Node) {
 	return root
 }
 
-func (b *builder) reportSyntax(err error) {
+// Text that is pasted from a web page often has these.
+var specialSpace = regexp.MustCompile(`[^\P{Zs} ]`)
+
+func (b *builder) reportSyntax(err error, lines []string) {
 	syntax, ok := errors.AsType[yaml.Error](err)
 	if !ok || syntax.GetToken() == nil {
 		b.report(Position{File: b.file}, "this is not valid YAML: %s", Quote(err.Error()))
@@ -105,7 +108,10 @@ func (b *builder) reportSyntax(err error) {
 	}
 	at := b.at(syntax.GetToken())
 	advice := "check the indentation, put a space after each key's colon, and quote text that holds \": \""
-	if syntax.GetToken().Type == token.InvalidType || strings.Contains(syntax.GetMessage(), "flow") {
+	switch {
+	case at.Line > 0 && at.Line <= len(lines) && specialSpace.MatchString(lines[at.Line-1]):
+		advice = "replace the no-break or other special space on this line with a plain one"
+	case syntax.GetToken().Type == token.InvalidType || strings.Contains(syntax.GetMessage(), "flow"):
 		advice = "check the quotes and brackets"
 	}
 	b.report(at, "this is not valid YAML (%s); %s", syntax.GetMessage(), advice)

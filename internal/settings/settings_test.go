@@ -65,7 +65,7 @@ func TestIntegersAreDecimalAndFitTheirField(t *testing.T) {
 func TestHintsSuggestOnlyWhatIsNear(t *testing.T) {
 	known := []string{"size", "max_fps", "calibration"}
 	for word, want := range map[string]string{
-		"szie": `did you mean "size"?`, "MAX-FPS": `did you mean "max_fps"?`, "calibraiton": `did you mean "calibration"?`,
+		"szie": `did you mean "size"?`, "MAX-FPS": `did you mean "max_fps"?`, "calibratoin": `did you mean "calibration"?`,
 		"width": "use size, max_fps or calibration", "": "use size, max_fps or calibration",
 	} {
 		if got := Hint(word, known); got != want {
