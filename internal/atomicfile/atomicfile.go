@@ -34,7 +34,7 @@ func Check(path string) error {
 
 func replace(path string, write func(io.Writer) error) error {
 	if isSpecial(path) {
-		f, err := os.OpenFile(path, os.O_WRONLY, 0)
+		f, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
 		if err != nil {
 			return err
 		}
@@ -53,8 +53,12 @@ func replace(path string, write func(io.Writer) error) error {
 	return err
 }
 
-// isSpecial reports whether path is a device or a pipe, which a rename would destroy.
+// isSpecial reports whether path is a device, a pipe or an open stream, which a rename
+// would destroy.
 func isSpecial(path string) bool {
+	if path == "/dev/stdout" || path == "/dev/stderr" || filepath.Dir(path) == "/dev/fd" {
+		return true
+	}
 	info, err := os.Stat(path)
 	return err == nil && !info.Mode().IsRegular() && !info.IsDir()
 }

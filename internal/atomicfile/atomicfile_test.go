@@ -2,6 +2,7 @@ package atomicfile
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -61,6 +62,15 @@ func TestAPipeIsNotReplaced(t *testing.T) {
 		t.Errorf("the pipe gave %q, %v", got, err)
 	}
 	must(t, reader.Close())
+}
+
+func TestARedirectedStreamKeepsWhatItHolds(t *testing.T) {
+	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
+	must(t, err)
+	must(t, writing("old ", nil)(log))
+	must(t, Write(fmt.Sprint("/dev/fd/", log.Fd()), writing("new", nil)))
+	must(t, log.Close())
+	expectOnly(t, log.Name(), "old new")
 }
 
 func TestCheckRefusesWhatCannotBeAFile(t *testing.T) {
