@@ -3,7 +3,7 @@
 
 # What pipectl needs to build and to run.
 base_packages=(
-  gcc g++ libc6-dev pkg-config
+  ca-certificates gcc g++ libc6-dev pkg-config
   libgstreamer1.0-dev libgstreamer-plugins-base1.0-dev
   gstreamer1.0-plugins-base gstreamer1.0-plugins-good gstreamer1.0-plugins-bad gstreamer1.0-libav
   libegl-dev libgles-dev libgl-dev libegl-mesa0 libgl1-mesa-dri
