@@ -53,7 +53,7 @@ func (l *layout) placePixels(s *step) {
 // settleMemory replaces a kind of memory that the machine lacks by the next best.
 func (l *layout) settleMemory(k *link) {
 	asked, gpu := k.ask.Memory, l.machine.GPU
-	why := ""
+	var why string
 	switch {
 	case asked == frame.AutoMemory || asked == Host:
 		return

@@ -9,7 +9,7 @@ import (
 // settleVia picks a link's hand-over, once it is known what memory it may ask for.
 func (l *layout) settleVia(k *link) {
 	asked := k.ask.Via
-	why := ""
+	var why string
 	if k.to.contract.Access == OnGL {
 		why = l.lackOfScreen(k, asked)
 		k.via = asked
