@@ -93,7 +93,7 @@ func (f File) recipe() (recipe, error) {
 		from.config.Chain = append(from.config.Chain, gst.Element{Factory: "pngparse"}, gst.Element{Factory: "gdkpixbufdec"})
 		from.config.Decode, from.decoder = false, "gdkpixbufdec, which keeps 8 of the 16 bits"
 	}
-	if numbered != nil || isImage && media != "image/gif" {
+	if isImage {
 		from.fps = cmp.Or(f.FPS, defaultFPS)
 	}
 	from.info.Clock = "the file's timestamps"

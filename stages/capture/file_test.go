@@ -209,6 +209,7 @@ func TestBadFilesAreNamedWithTheCause(t *testing.T) {
 		save(t, in("huge.png"), huge):                                        "100000x100000",
 		encode(t, "wide.mkv", "color=s=16400x16", "-frames 1 -c:v ffv1"):     "16400x16",
 		encode(t, "sound.mp4", "sine=d=1", ""):                               "no video",
+		save(t, in("a.gif"), []byte("GIF89a")):                               "convert it",
 		encode(t, "sound.wav", "sine=d=1", ""):                               "no video",
 		encode(t, "sound.mp3", "sine=d=1", ""):                               "no video",
 		encode(t, "odd-codec.avi", "color=s=16x16", "-frames 1 -c:v jpegls"): "no decoder",

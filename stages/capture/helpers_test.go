@@ -73,11 +73,12 @@ func start(t testing.TB, s pipeline.Source) pipeline.Reader {
 type shot struct {
 	frame.Format
 	pixels []byte // without padding
+	pitch  int    // of the first plane, as it came
 	time   time.Duration
 }
 
 func snap(f *frame.Frame) shot {
-	s := shot{Format: f.Format, time: f.Time}
+	s := shot{Format: f.Format, pitch: f.Planes[0].Pitch, time: f.Time}
 	for plane := range f.Format.Pixel.Planes() {
 		_, rows := f.Format.Plane(plane)
 		for y := range rows {

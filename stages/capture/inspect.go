@@ -1,11 +1,11 @@
 package capture
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"image"
-	_ "image/gif" // each lets image.DecodeConfig read a size
-	_ "image/jpeg"
+	_ "image/jpeg" // each lets image.DecodeConfig read a size
 	_ "image/png"
 	"io"
 	"io/fs"
@@ -47,6 +47,9 @@ func readHeaders(path string, size int64) (contents, error) {
 	c := contents{head: make([]byte, min(size, 4096)), size: size, declared: declaredSize(file, size)}
 	if _, err := file.ReadAt(c.head, 0); err != nil && !errors.Is(err, io.EOF) {
 		return c, cause(err)
+	}
+	if bytes.HasPrefix(c.head, []byte("GIF8")) { // its demuxer can hang, beyond any cancelling
+		return c, errors.New("GStreamer cannot be relied on to read a GIF; convert it with ffmpeg")
 	}
 	if picture, _, err := image.DecodeConfig(file); err == nil {
 		return c, checkSize(image.Pt(picture.Width, picture.Height))

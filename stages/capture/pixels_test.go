@@ -46,6 +46,9 @@ func TestStridesAndOffsetsComeFromTheBuffer(t *testing.T) {
 				if got.shots[0].Pixel != pixel || got.info.Copies != 0 {
 					t.Errorf("got %s after %d copies, want %s as it is", got.shots[0].Format, got.info.Copies, pixel)
 				}
+				if pitch := fmt.Sprint(got.shots[0].pitch); pitch != strides[0] {
+					t.Errorf("rows of %s bytes were copied to rows of %s", strides[0], pitch)
+				}
 				wantBytes(t, got.pixels(), want, 0)
 			})
 		}
@@ -99,18 +102,6 @@ func TestFilesDecodeAsInFFmpeg(t *testing.T) {
 				t.Errorf("the notes are %q", notes)
 			}
 		})
-	}
-}
-
-// A decoder that is not told of GstVideoMeta copies each picture to GStreamer's default rows.
-func TestADecodersOwnRowsArrive(t *testing.T) {
-	f, err := start(t, File{Path: encode(t, "a.mp4", "testsrc=s=404x100", "-frames 1 -pix_fmt yuv420p")}).Read(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer f.Release()
-	if f.Planes[0].Pitch <= 404 {
-		t.Errorf("rows are %d bytes apart, which is less than whole macroblocks", f.Planes[0].Pitch)
 	}
 }
 

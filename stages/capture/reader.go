@@ -8,6 +8,7 @@ import (
 	"io"
 	"log/slog"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/eglpipe/eglpipe/frame"
@@ -168,6 +169,9 @@ func (r *reader) describe(stamped bool) {
 	var decoded []string
 	if decoder := cmp.Or(r.decoder, r.pipe.Decoder()); decoder != "" {
 		decoded = []string{"decoded by " + decoder}
+		if strings.HasPrefix(decoder, "avdec_") {
+			decoded[0] += ", which may itself copy each picture once"
+		}
 	}
 	info.Notes = slices.Concat(info.Notes, decoded, r.shape.notes())
 	r.current = info
