@@ -109,6 +109,12 @@ type Work interface {
 	Start(env *Env) (Worker, error)
 }
 
+// Fuser is a [Work] that can also do the work of the stage after it, in the same pass.
+type Fuser interface {
+	// Fuse returns the work of both, or false if that would change the result.
+	Fuse(next Work) (Work, bool)
+}
+
 // WorkFunc is a [Work] that is a function.
 type WorkFunc func(env *Env) (Worker, error)
 

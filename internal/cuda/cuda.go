@@ -74,6 +74,7 @@ func Bind() error { return check("making the context current", C.ep_bind()) }
 type attribute C.int
 
 const (
+	multiprocessorCount     attribute = 16
 	integrated              attribute = 18
 	canMapHostMemory        attribute = 19
 	computeMajor            attribute = 75

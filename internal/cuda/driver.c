@@ -46,6 +46,14 @@ _Static_assert(sizeof(resource_desc) == 144, "CUDA_RESOURCE_DESC");
   X(cuEventRecord, H, H)                                                               \
   X(cuEventQuery, H)                                                                   \
   X(cuEventDestroy_v2, H)                                                              \
+  X(cuEventElapsedTime, float *, H, H)                                                 \
+  X(cuStreamBeginCapture_v2, H, int)                                                   \
+  X(cuStreamEndCapture, H, H *)                                                        \
+  X(cuGraphInstantiate, H *, H, H *, char *, size_t)                                   \
+  X(cuGraphDestroy, H)                                                                 \
+  X(cuGraphLaunch, H, H)                                                               \
+  X(cuGraphExecDestroy, H)                                                             \
+  X(cuOccupancyMaxActiveBlocksPerMultiprocessor, int *, H, int, size_t)                \
   X(cuModuleLoadDataEx, H *, const void *, unsigned, int *, void **)                   \
   X(cuModuleGetFunction, H *, H, const char *)                                         \
   X(cuModuleUnload, H)                                                                 \
@@ -162,7 +170,7 @@ ep_result ep_stream_create(void) { RETURN_MADE(cuStreamCreate, 1 /* NON_BLOCKING
 int ep_stream_sync(H stream) { return CALL(cuStreamSynchronize, stream); }
 int ep_stream_wait(H stream, H event) { return CALL(cuStreamWaitEvent, stream, event, 0); }
 int ep_stream_destroy(H stream) { return CALL(cuStreamDestroy_v2, stream); }
-ep_result ep_event_create(void) { RETURN_MADE(cuEventCreate, 2 /* DISABLE_TIMING */); }
+ep_result ep_event_create(unsigned flags) { RETURN_MADE(cuEventCreate, flags); }
 int ep_event_record(H event, H stream) { return CALL(cuEventRecord, event, stream); }
 int ep_event_destroy(H event) { return CALL(cuEventDestroy_v2, event); }
 
@@ -177,6 +185,33 @@ int ep_event_poll(H event, int64_t nanoseconds) {
   int status = CALL(cuEventQuery, event);
   for (int64_t end = now() + nanoseconds; status == NOT_READY && now() < end;) status = cuEventQuery(event);
   return status;
+}
+
+ep_result ep_event_elapsed(H start, H end) {
+  float milliseconds = 0;
+  int status = CALL(cuEventElapsedTime, &milliseconds, start, end);
+  return (ep_result){status, milliseconds * 1e6};
+}
+
+// A capture of any other kind would forbid allocation on other threads.
+int ep_capture_begin(H stream) { return CALL(cuStreamBeginCapture_v2, stream, 2 /* RELAXED */); }
+
+ep_result ep_capture_end(H stream) {
+  H graph = 0;
+  ep_result r = {CALL(cuStreamEndCapture, stream, &graph)};
+  if (r.status) return r;
+  r.status = TRY(cuGraphInstantiate, &r.value, graph, NULL, NULL, 0);
+  cuGraphDestroy(graph);
+  return r;
+}
+
+int ep_graph_launch(H graph, H stream) { return CALL(cuGraphLaunch, graph, stream); }
+int ep_graph_destroy(H graph) { return CALL(cuGraphExecDestroy, graph); }
+
+ep_result ep_blocks_per_processor(H function, int threads) {
+  int blocks = 0;
+  int status = CALL(cuOccupancyMaxActiveBlocksPerMultiprocessor, &blocks, function, threads, 0);
+  return (ep_result){status, blocks};
 }
 
 ep_result ep_module_load(const char *ptx, char *log, size_t log_size) {

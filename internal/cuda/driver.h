@@ -60,13 +60,22 @@ ep_result ep_stream_create(void);
 int ep_stream_sync(ep_handle stream);
 int ep_stream_wait(ep_handle stream, ep_handle event);
 int ep_stream_destroy(ep_handle stream);
-ep_result ep_event_create(void);
+ep_result ep_event_create(unsigned flags);
 int ep_event_record(ep_handle event, ep_handle stream);
 int ep_event_poll(ep_handle event, int64_t nanoseconds);
 int ep_event_destroy(ep_handle event);
 
+// Gives nanoseconds.
+ep_result ep_event_elapsed(ep_handle start, ep_handle end);
+
+int ep_capture_begin(ep_handle stream);
+ep_result ep_capture_end(ep_handle stream);
+int ep_graph_launch(ep_handle graph, ep_handle stream);
+int ep_graph_destroy(ep_handle graph);
+
 ep_result ep_module_load(const char *ptx, char *log, size_t log_size);
 ep_result ep_module_function(ep_handle module, const char *name);
+ep_result ep_blocks_per_processor(ep_handle function, int threads);
 int ep_module_unload(ep_handle module);
 int ep_launch(ep_handle function, ep_handle stream, unsigned grid_x, unsigned grid_y,
               unsigned block_x, unsigned block_y, void *args);

@@ -38,6 +38,13 @@ func (m Module) Function(name string) (Function, error) {
 // Close unloads the module.
 func (m Module) Close() error { return check("unloading a kernel", C.ep_module_unload(C.ep_handle(m))) }
 
+// Resident is how many blocks of this many threads the whole GPU runs at once. It is 0 if
+// the kernel needs too many registers for such a block.
+func (f Function) Resident(threads int) (int, error) {
+	blocks, err := made[uint64]("asking for a kernel's occupancy", C.ep_blocks_per_processor(C.ep_handle(f), C.int(threads)))
+	return int(blocks) * multiprocessorCount.value(), err
+}
+
 // Launch enqueues a kernel whose one parameter is the struct in args.
 func (s Stream) Launch(f Function, grid, block image.Point, args []byte) error {
 	return check("launching a kernel", C.ep_launch(C.ep_handle(f), C.ep_handle(s),

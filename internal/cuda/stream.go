@@ -31,7 +31,10 @@ func (s Stream) Close() error { return check("closing a stream", C.ep_stream_des
 type Event uintptr
 
 // NewEvent makes an event without timing, the cheapest kind.
-func NewEvent() (Event, error) { return made[Event]("making a fence", C.ep_event_create()) }
+func NewEvent() (Event, error) {
+	const disableTiming = 2
+	return made[Event]("making a fence", C.ep_event_create(disableTiming))
+}
 
 // Poll asks whether the event has been reached, again and again for up to limit.
 func (e Event) Poll(limit time.Duration) (bool, error) {

@@ -39,6 +39,15 @@ func keepFormat(in frame.Format, size image.Point) (frame.Format, []string) {
 // sampling is the [pipeline.Work] of one job.
 type sampling struct{ job sampler.Job }
 
+// Fuse implements [pipeline.Fuser].
+func (s sampling) Fuse(next pipeline.Work) (pipeline.Work, bool) {
+	then, ok := next.(sampling)
+	if ok {
+		then.job, ok = s.job.Then(then.job)
+	}
+	return then, ok
+}
+
 func (s sampling) Start(env *pipeline.Env) (pipeline.Worker, error) {
 	launcher, err := s.job.Load(env.Device)
 	if err != nil {
