@@ -60,7 +60,7 @@ type Contract struct {
 	// the first input's.
 	Format frame.Format
 	View   *frame.View
-	// Arrays says that the stage's kernels read and write CUDA arrays, not only pointers.
+	// Arrays says that the stage's kernels read and write pictures in CUDA arrays too.
 	Arrays bool
 	// Blocks asks for a queue in front, because the stage waits for a screen or a disk.
 	Blocks bool

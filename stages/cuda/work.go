@@ -20,7 +20,7 @@ func contract(job sampler.Job, view *frame.View, notes ...string) (pipeline.Cont
 		Inputs: []pipeline.Needs{{Gathers: job.Gathers()}},
 		Format: job.To,
 		View:   view,
-		Arrays: job.To.Pixel != frame.Tensor,
+		Arrays: true,
 		Notes:  notes,
 		Work:   sampling{job},
 	}, nil
