@@ -116,7 +116,7 @@ func (r *Run) openSources() {
 	var opening sync.WaitGroup
 	for n, t := range r.taps {
 		opening.Go(func() {
-			if err := t.open(r.reading, r.options.Log); err != nil && r.reading.Err() == nil {
+			if err := t.open(r.reading, r.graph.sourceEnv(n, r.machine, r.device, r.options.Log)); err != nil && r.reading.Err() == nil {
 				r.fail(n, err)
 			}
 		})

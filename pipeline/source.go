@@ -26,13 +26,19 @@ type SourceEnv struct {
 	Log  *slog.Logger
 	// Holds is the most frames that the graph keeps from a source with [SourceInfo.Scarce].
 	Holds int
+	// Alloc, if set, gives zero-copy memory, which the source should write its frames into.
+	// Any thread may call it, and its blocks may outlive the run.
+	Alloc frame.AllocFunc
+	// OnGPU says that a frame that is already in device memory of the first GPU's primary
+	// context should stay there. Its pixels must be complete when Read returns it.
+	OnGPU bool
 }
 
 // Reader gives a source's frames to one goroutine.
 type Reader interface {
 	// Read returns the next frame with one reference, or io.EOF at the end. It sets the
-	// frame's Format, Buffer, Time and Captured; the format may change at any frame. If
-	// ctx ends first, no frame is lost, and Read may be called again.
+	// frame's Format, Buffer, Time and Captured; a change of format or of memory makes
+	// a new plan. If ctx ends first, no frame is lost, and Read may be called again.
 	Read(ctx context.Context) (*frame.Frame, error)
 	// Info is called after the first Read, and after each that changed the format.
 	Info() SourceInfo
@@ -50,6 +56,8 @@ type SourceInfo struct {
 	// Scarce says that frames come from a small fixed pool, as a camera's do. A reader
 	// that would keep many gets copies.
 	Scarce bool
+	// UsesAlloc tells a plan for another machine that the source would use [SourceEnv.Alloc].
+	UsesAlloc bool
 	// Copies counts the passes that the source makes over each frame after it is captured
 	// or decoded, such as to turn it upright. Notes must explain them.
 	Copies    int

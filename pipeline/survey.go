@@ -1,10 +1,7 @@
 package pipeline
 
 import (
-	"context"
-	"errors"
 	"fmt"
-	"log/slog"
 	"slices"
 
 	"github.com/eglpipe/eglpipe/frame"
@@ -86,46 +83,3 @@ func (g *Graph) checkBackend(m *Machine) error {
 	return nil
 }
 
-// Plan says what a run would do on the target, or on this machine if that is nil. It opens
-// the sources to learn their formats; for a target, only those that are no [Assumer].
-func (g *Graph) Plan(ctx context.Context, target *Machine) (_ *Plan, err error) {
-	if err := g.Validate(); err != nil {
-		return nil, err
-	}
-	var m Machine
-	if target == nil {
-		local, device := g.survey()
-		if m = *local; device != nil {
-			defer func() { err = errors.Join(err, device.Close()) }()
-		}
-	} else if m = *target; g.Backend == CPU {
-		m.GPU, m.NoGPU = nil, cpuAsked
-	}
-	if err := g.checkBackend(&m); err != nil {
-		return nil, err
-	}
-	openings := map[*Node]opening{}
-	for _, n := range g.nodes {
-		if _, ok := n.stage.(Source); ok {
-			if openings[n], err = n.peek(ctx, &m, target != nil); err != nil {
-				return nil, n.blame(err)
-			}
-		}
-	}
-	l, problems := plan(g, openings, &m)
-	if problems != nil {
-		return nil, problems
-	}
-	return l.report(), nil
-}
-
-// peek learns what a source gives, and leaves it closed.
-func (n *Node) peek(ctx context.Context, m *Machine, assume bool) (opening, error) {
-	if assumer, ok := n.stage.(Assumer); ok && assume {
-		format, info, err := assumer.Assume(m)
-		return opening{format, Host, info}, err
-	}
-	t := &tap{node: n}
-	err := t.open(ctx, slog.New(slog.DiscardHandler))
-	return t.opening, errors.Join(err, t.close())
-}

@@ -22,10 +22,37 @@ type tap struct {
 	shown atomic.Pointer[Reader] // reader, for other goroutines
 }
 
+// sourceEnv offers a source the memory that its readers want.
+func (g *Graph) sourceEnv(n *Node, m *Machine, d frame.Device, log *slog.Logger) *SourceEnv {
+	env := &SourceEnv{Name: n.name, Log: log.With("stage", n.name), Holds: sourceLoans}
+	pinned, onGPU := g.wantedOf(n, m)
+	if env.OnGPU = onGPU; pinned {
+		env.Alloc = d.Alloc
+	}
+	return env
+}
+
+// wantedOf says whether a source should write into zero-copy memory, and leave on the GPU
+// what is there. Managed memory is never offered, because decoders read their old frames.
+func (g *Graph) wantedOf(source *Node, m *Machine) (pinned, onGPU bool) {
+	if m.GPU == nil {
+		return false, false
+	}
+	pinned, onGPU = m.GPU.CachesZeroCopy(), true
+	for _, n := range g.nodes {
+		for _, e := range n.from {
+			if e.Stage == source.name {
+				pinned = pinned && e.Memory != Host
+				onGPU = onGPU && e.Memory != Host && e.Memory != ZeroCopy
+			}
+		}
+	}
+	return pinned, onGPU
+}
+
 // open starts the source and reads its first frame.
-func (t *tap) open(ctx context.Context, log *slog.Logger) (err error) {
+func (t *tap) open(ctx context.Context, env *SourceEnv) (err error) {
 	defer catch(&err)
-	env := &SourceEnv{Name: t.node.name, Log: log.With("stage", t.node.name), Holds: sourceLoans}
 	reader, err := t.node.stage.(Source).Open(ctx, env)
 	if err != nil {
 		return err

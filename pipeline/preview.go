@@ -1,0 +1,81 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/eglpipe/eglpipe/frame"
+)
+
+// peekTime is how long a plan waits for a source's first frame.
+const peekTime = 15 * time.Second
+
+// Plan says what a run would do on the target, or on this machine if that is nil. It opens
+// the sources to learn their formats; for a target, only those that are no [Assumer].
+func (g *Graph) Plan(ctx context.Context, target *Machine) (_ *Plan, err error) {
+	if err := g.Validate(); err != nil {
+		return nil, err
+	}
+	var m Machine
+	var device frame.Device
+	if target == nil {
+		var local *Machine
+		local, device = g.survey()
+		if m = *local; device != nil {
+			defer func() { err = errors.Join(err, device.Close()) }()
+		}
+	} else if m = *target; g.Backend == CPU {
+		m.GPU, m.NoGPU = nil, cpuAsked
+	}
+	if err := g.checkBackend(&m); err != nil {
+		return nil, err
+	}
+	openings := map[*Node]opening{}
+	for _, n := range g.nodes {
+		if _, ok := n.stage.(Source); !ok {
+			continue
+		}
+		if target == nil {
+			openings[n], err = n.peek(ctx, g.sourceEnv(n, &m, device, slog.New(slog.DiscardHandler)))
+		} else {
+			openings[n], err = g.assume(ctx, n, &m)
+		}
+		if err != nil {
+			return nil, n.blame(err)
+		}
+	}
+	l, problems := plan(g, openings, &m)
+	if problems != nil {
+		return nil, problems
+	}
+	return l.report(), nil
+}
+
+// peek learns what a source gives, and leaves it closed.
+func (n *Node) peek(ctx context.Context, env *SourceEnv) (opening, error) {
+	limited, cancel := context.WithTimeout(ctx, peekTime)
+	defer cancel()
+	t := &tap{node: n}
+	err := t.open(limited, env)
+	if err != nil && limited.Err() != nil && ctx.Err() == nil {
+		err = fmt.Errorf("no frame came within %v, so its format is unknown", peekTime)
+	}
+	return t.opening, errors.Join(err, t.close())
+}
+
+// assume learns what a source would give on another machine.
+func (g *Graph) assume(ctx context.Context, n *Node, m *Machine) (o opening, err error) {
+	if assumer, ok := n.stage.(Assumer); ok {
+		o.format, o.info, err = assumer.Assume(m)
+	} else {
+		o, err = n.peek(ctx, g.sourceEnv(n, &Machine{}, nil, slog.New(slog.DiscardHandler)))
+	}
+	o.memory = Host
+	if pinned, _ := g.wantedOf(n, m); pinned && o.info.UsesAlloc {
+		o.memory = ZeroCopy
+	}
+	return o, err
+}
