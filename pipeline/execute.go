@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -15,6 +16,7 @@ import (
 type execution struct {
 	*Run
 	layout *layout
+	steps  []*step // those of one part
 	wires  map[*link]*wire
 	tasks  map[*step]*task
 	pools  map[*place]*frame.Pool
@@ -25,9 +27,10 @@ type execution struct {
 	formatChanged atomic.Bool
 }
 
-// execute runs a plan until its sources end or change, and reports whether one changed.
-func (r *Run) execute(l *layout) bool {
+// execute runs one part of a plan until its sources end or change, and reports whether one changed.
+func (r *Run) execute(l *layout, p *part) bool {
 	e := &execution{Run: r, layout: l, wires: map[*link]*wire{}, tasks: map[*step]*task{}, pools: map[*place]*frame.Pool{}}
+	e.steps = slices.DeleteFunc(slices.Clone(l.steps), func(s *step) bool { return !p.has[s.node] })
 	e.planned, e.endPlan = context.WithCancel(r.reading)
 	defer e.endPlan()
 	chains := e.build()
@@ -59,9 +62,12 @@ func (r *Run) execute(l *layout) bool {
 }
 
 func (e *execution) build() []*chain {
-	gates := newGates(e.layout)
+	gates := newGates(e.steps)
 	var chains []*chain
 	for _, steps := range e.layout.chains {
+		if !slices.Contains(e.steps, steps[0]) {
+			continue
+		}
 		c := &chain{execution: e}
 		for _, s := range steps {
 			t := &task{step: s, chain: c, counts: e.counts[s.node], inputs: make([]*frame.Frame, len(s.in))}
@@ -81,7 +87,7 @@ func (e *execution) build() []*chain {
 }
 
 func (e *execution) makePools() {
-	for _, s := range e.layout.steps {
+	for _, s := range e.steps {
 		for _, p := range s.pooled() {
 			if e.work.Err() != nil {
 				return

@@ -1,10 +1,6 @@
 package pipeline
 
-import (
-	"math"
-	"slices"
-	"sync"
-)
+import "sync"
 
 // loss is why a frame did not reach a reader.
 type loss uint8
@@ -20,70 +16,81 @@ const (
 
 var dropReasons = map[loss]string{queueFull: "queue_full", tooOld: "max_age", unmatched: "unmatched"}
 
-// gate makes the branches of a join by sequence drop together. If each dropped on its own,
-// two slow branches could keep different frames for ever, and a join that waited for a lost
-// frame could block its source.
-//
-// So the gate admits only as many frames as every queue on the way can hold, and remembers
-// which frames some branch has lost.
+// gate makes the branches of a join by sequence drop together. It remembers the frames that
+// some branch has lost, so that nobody keeps them or waits for them. It also remembers those
+// that a slow branch has chosen, which the other queues then keep: if each kept its own
+// newest, two slow branches might never work on the same frame.
 type gate struct {
 	inbox *inbox
-	limit int
 
-	mu       sync.Mutex
-	admitted []uint64 // on their way; kept only if there is a limit
-	passed   uint64   // the join is done with every frame below this
-	lost     [4096]lostFrame
+	mu     sync.Mutex
+	passed uint64 // the join is done with every frame below this
+	known  [4096]fate
 }
 
-type lostFrame struct {
-	seq uint64
-	why loss
+type fate struct {
+	seq    uint64
+	lost   loss
+	chosen bool
 }
 
-const noLimit = math.MaxInt
-
-func newGates(l *layout) map[*step]*gate {
-	gates := map[*step]*gate{}
-	for _, s := range l.steps {
-		if s.joinsBySequence() {
-			gates[s] = &gate{limit: noLimit}
-		}
+// worth ranks frames for a queue that must drop one.
+func (f fate) worth() int {
+	switch {
+	case f.lost != notLost:
+		return 0
+	case f.chosen:
+		return 2
 	}
-	for _, s := range l.steps {
-		for _, k := range s.in {
-			if g := gates[k.serves]; g != nil && k.queue > 0 && k.onFull != Wait {
-				g.limit = min(g.limit, k.queue)
-			}
+	return 1
+}
+
+func newGates(steps []*step) map[*step]*gate {
+	gates := map[*step]*gate{}
+	for _, s := range steps {
+		if s.joinsBySequence() {
+			gates[s] = &gate{}
 		}
 	}
 	return gates
 }
 
-// admit says whether a frame may go on towards the join. Every branch gets one answer.
-func (g *gate) admit(seq uint64) loss {
+// slot returns the record of a frame, in place of one that is long gone.
+func (g *gate) slot(seq uint64) *fate {
+	f := &g.known[seq%uint64(len(g.known))]
+	if f.seq != seq {
+		*f = fate{seq: seq}
+	}
+	return f
+}
+
+func (g *gate) fate(seq uint64) fate {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if why := g.lookUp(seq); why != notLost || g.limit == noLimit || slices.Contains(g.admitted, seq) {
-		return why
+	f := *g.slot(seq)
+	if f.lost == notLost && seq < g.passed {
+		f.lost = unmatched
 	}
-	if len(g.admitted) >= g.limit {
-		return queueFull
-	}
-	g.admitted = append(g.admitted, seq)
-	return notLost
+	return f
+}
+
+// choose records that a slow branch has started on a frame.
+func (g *gate) choose(seq uint64) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.slot(seq).chosen = true
 }
 
 // lose records that a frame will not reach the join by one of its branches.
 func (g *gate) lose(seq uint64, why loss) {
 	g.mu.Lock()
-	known := g.lookUp(seq) != notLost
-	if !known {
-		g.lost[seq%uint64(len(g.lost))] = lostFrame{seq, why}
-		g.admitted = slices.DeleteFunc(g.admitted, func(s uint64) bool { return s == seq })
+	f := g.slot(seq)
+	news := f.lost == notLost
+	if news {
+		f.lost = why
 	}
 	g.mu.Unlock()
-	if !known {
+	if news {
 		g.inbox.wake()
 	}
 }
@@ -93,22 +100,4 @@ func (g *gate) joined(seq uint64) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.passed = seq + 1
-	g.admitted = slices.DeleteFunc(g.admitted, func(s uint64) bool { return s <= seq })
-}
-
-// fate says why a frame cannot be joined any more, if that is so.
-func (g *gate) fate(seq uint64) loss {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return g.lookUp(seq)
-}
-
-func (g *gate) lookUp(seq uint64) loss {
-	if slot := g.lost[seq%uint64(len(g.lost))]; slot.seq == seq && slot.why != notLost {
-		return slot.why
-	}
-	if seq < g.passed {
-		return unmatched
-	}
-	return notLost
 }

@@ -34,24 +34,21 @@ func newInbox(t *task, g *gate) *inbox {
 // put takes over a reference, and applies the wire's policy if its queue is full.
 func (b *inbox) put(w *wire, f *frame.Frame) {
 	b.mu.Lock()
-	for w.onFull == Wait && w.waiting.full() && !b.aborted {
+	for w.onFull == Wait && len(w.waiting) == w.length && !b.aborted {
 		b.room.Wait()
 	}
-	aborted := b.aborted
+	if b.aborted {
+		b.mu.Unlock()
+		f.Release()
+		return
+	}
 	var lost *frame.Frame
-	if aborted || w.onFull == DropNewest && w.waiting.full() {
-		lost = f
-	} else {
-		if w.waiting.full() {
-			lost = w.waiting.pop().frame
-		}
-		w.waiting.push(queued{f, b.task.chain.now()})
+	if w.waiting = append(w.waiting, queued{f, b.task.chain.now()}); len(w.waiting) > w.length {
+		lost, w.slow = w.remove(w.victim()).frame, slowTakes
 	}
 	b.mu.Unlock()
 	b.arrival.Signal()
-	if aborted {
-		lost.Release()
-	} else if lost != nil {
+	if lost != nil {
 		w.drop(lost, queueFull)
 	}
 }
@@ -62,7 +59,7 @@ func (b *inbox) take() bool {
 	defer b.mu.Unlock()
 	for !b.aborted {
 		if w, why := b.findUseless(); w != nil {
-			f := w.waiting.pop().frame
+			f := w.remove(0).frame
 			b.room.Broadcast()
 			b.mu.Unlock()
 			w.drop(f, why)
@@ -79,45 +76,61 @@ func (b *inbox) take() bool {
 	return false
 }
 
-// findUseless finds a wire whose first frame is too old or will never find its partners.
+// findUseless finds a wire whose first frame is too old, or of no use to the join ahead.
 func (b *inbox) findUseless() (*wire, loss) {
 	for _, w := range b.task.wires {
-		f := w.waiting.first()
+		f := w.first()
 		if f == nil {
 			continue
 		}
 		if w.isStale(f) {
 			return w, tooOld
 		}
+		if why := w.doom(f); why != notLost {
+			return w, why
+		}
 		if b.gate == nil {
 			continue
 		}
-		if why := b.gate.fate(f.Seq); why != notLost {
+		if why := b.gate.fate(f.Seq).lost; why != notLost {
 			return w, why
 		}
 		for _, other := range b.task.wires {
-			if next := other.waiting.first(); other.ended() || next != nil && next.Seq > f.Seq {
+			if next := other.first(); other.ended() || next != nil && next.Seq > f.Seq {
 				return w, unmatched
 			}
+		}
+		if w.onFull == DropOldest && b.complete(w) > w.length-w.skew {
+			return w, queueFull
 		}
 	}
 	return nil, notLost
 }
 
+// complete counts a wire's frames that have all their partners.
+func (b *inbox) complete(w *wire) (count int) {
+	for _, e := range w.waiting {
+		if !slices.ContainsFunc(b.task.wires, func(other *wire) bool { return !other.has(e.frame.Seq) }) {
+			count++
+		}
+	}
+	return count
+}
+
 func (b *inbox) takeReady() bool {
 	wires := b.task.wires
 	if b.gate != nil {
-		if slices.ContainsFunc(wires, func(w *wire) bool { return w.waiting.first() == nil }) {
+		if slices.ContainsFunc(wires, func(w *wire) bool { return w.first() == nil }) {
 			return false
 		}
-		b.gate.joined(wires[0].waiting.first().Seq)
+		b.gate.joined(wires[0].first().Seq)
 		for i := range wires {
 			b.takeFrom(i)
 		}
 		return true
 	}
 	for range wires {
-		if b.turn = (b.turn + 1) % len(wires); wires[b.turn].waiting.first() != nil {
+		if b.turn = (b.turn + 1) % len(wires); wires[b.turn].first() != nil {
 			b.takeFrom(b.turn)
 			return true
 		}
@@ -127,9 +140,15 @@ func (b *inbox) takeReady() bool {
 
 func (b *inbox) takeFrom(i int) {
 	w := b.task.wires[i]
-	q := w.waiting.pop()
+	q := w.remove(0)
 	b.task.inputs[i], b.taken = q.frame, b.task.chain.now()
 	w.counts.wait.add(b.taken - q.since)
+	if w.slow > 0 {
+		w.slow--
+		for _, g := range w.gates {
+			g.choose(q.frame.Seq)
+		}
+	}
 }
 
 // close says that a wire brings no more frames.
@@ -152,41 +171,8 @@ func (b *inbox) update(change func()) {
 // empty releases what an aborted run has left, once every chain has ended.
 func (b *inbox) empty() {
 	for _, w := range b.task.wires {
-		for w.waiting.first() != nil {
-			w.waiting.pop().frame.Release()
+		for w.first() != nil {
+			w.remove(0).frame.Release()
 		}
 	}
-}
-
-func (w *wire) ended() bool { return w.closed && w.waiting.first() == nil }
-
-// ring is a queue of a fixed length.
-type ring struct {
-	slots       []queued
-	head, count int
-}
-
-type queued struct {
-	frame *frame.Frame
-	since time.Duration
-}
-
-func (r *ring) full() bool { return r.count == len(r.slots) }
-
-func (r *ring) first() *frame.Frame {
-	if r.count == 0 {
-		return nil
-	}
-	return r.slots[r.head].frame
-}
-
-func (r *ring) push(q queued) {
-	r.slots[(r.head+r.count)%len(r.slots)] = q
-	r.count++
-}
-
-func (r *ring) pop() queued {
-	q := r.slots[r.head]
-	r.head, r.count = (r.head+1)%len(r.slots), r.count-1
-	return q
 }

@@ -15,6 +15,13 @@ type Machine struct {
 	Offscreen Screen               `json:"offscreen"`
 }
 
+func (m *Machine) backend() Backend {
+	if m.GPU == nil {
+		return CPU
+	}
+	return CUDA
+}
+
 // Screen is one way of drawing with GL.
 type Screen struct {
 	Absent   string `json:"absent,omitempty"` // why there is none; the rest is then unset

@@ -18,6 +18,7 @@ type layout struct {
 
 	fallbacks []*Error
 	problems  Problems
+	tooLarge  *Error // the problem, if any, of the pools' size
 }
 
 // step is one piece of work: a stage, or a conversion in front of one.
@@ -52,11 +53,12 @@ type link struct {
 	place   *place // where the pixels lie on the way
 	staging *place // the reader's own copy, if it cannot use them there
 
-	queue  int // 0 within a chain
+	length int // of its queue; 0 within a chain
+	skew   int // the part of that for frames whose partners are still on their way
 	onFull OnFull
-	rates  []float64 // max_fps of this link, and of those that only it feeds
-	joins  []*step   // the joins by sequence that it leads to
-	serves *step     // the last of those that all its frames go to, if any
+	thins  []*route // the edges whose max_fps applies here: its own, and those that only it feeds
+	joins  []*step  // the joins by sequence that it leads to
+	serves *step    // the last of those that all its frames go to, if any
 }
 
 // opening is what a source turned out to give.
@@ -66,20 +68,22 @@ type opening struct {
 	info   SourceInfo
 }
 
-// plan is a pure function of a valid graph, its sources' formats and the machine.
+// plan is a pure function of a valid graph, its sources' formats and the machine. It
+// leaves out the sources that it is not told about, and what they feed.
 func plan(g *Graph, sources map[*Node]opening, m *Machine) (*layout, Problems) {
 	l := &layout{graph: g, machine: m}
 	written := map[string]*step{}
 	for _, n := range g.inOrder() {
 		if first, ok := sources[n]; ok {
 			written[n.name] = l.addSource(n, first)
-		} else {
+		} else if len(n.from) > 0 {
 			written[n.name] = l.addOperator(n, written)
 		}
 	}
 	if len(l.problems) > 0 {
 		return nil, l.problems
 	}
+	l.placeThinning()
 	l.placeQueues()
 	for _, s := range l.steps {
 		l.placePixels(s)
@@ -177,7 +181,7 @@ func (l *layout) insertConversion(last *link) error {
 	first.needs.Queue = last.needs.Queue
 	first.connect()
 	l.steps = append(l.steps, s)
-	last.from, last.ask.MaxFPS = s, 0
+	last.from = s
 	last.note("converted from %s to %s for %s", first.from.feed.Format.Pixel, s.feed.Format.Pixel, s.node.name)
 	return nil
 }
@@ -222,8 +226,8 @@ func checkJoin(s *step, feeds []Feed, sink bool) error {
 		return errors.New("only a sink can take each input on its own")
 	}
 	for _, f := range feeds[1:] {
-		if s.joinsBySequence() && f.Source != feeds[0].Source && (f.Live || feeds[0].Live) {
-			return KeyErrorf("from", "joins frames by their numbers, which mean nothing between %s and %s because one is live; read branches of one source", feeds[0].Source, f.Source)
+		if s.joinsBySequence() && f.Source != feeds[0].Source {
+			return KeyErrorf("from", "joins frames by their numbers, which mean nothing between %s and %s; read branches of one source", feeds[0].Source, f.Source)
 		}
 	}
 	return nil

@@ -92,9 +92,9 @@ func (k *link) copies() int {
 
 // report describes the layout in the graph's own names.
 func (l *layout) report() *Plan {
-	p := &Plan{Name: l.graph.Name, Backend: CPU, Machine: l.machine.Name, Device: l.machine.NoGPU, Edges: []EdgePlan{}}
+	p := &Plan{Name: l.graph.Name, Backend: l.machine.backend(), Machine: l.machine.Name, Device: l.machine.NoGPU, Edges: []EdgePlan{}}
 	if gpu := l.machine.GPU; gpu != nil {
-		p.Backend, p.Device = CUDA, gpu.Name
+		p.Device = gpu.Name
 	}
 	for _, s := range l.steps {
 		bytes, _ := s.poolBytes()
@@ -131,8 +131,8 @@ func (r *route) report() EdgePlan {
 	}
 	for _, k := range r.links {
 		e.Copies += k.copies()
-		if k.queue > 0 {
-			e.Queue, e.OnFull = k.queue, k.onFull
+		if k.length > 0 {
+			e.Queue, e.OnFull = k.length, k.onFull
 		}
 	}
 	return e

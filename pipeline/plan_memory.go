@@ -168,8 +168,8 @@ func (l *layout) refusal(p *place, k *link) string {
 	switch {
 	case p.memory == Managed && len(p.links) > 0 && !l.machine.GPU.ConcurrentManaged:
 		return "on this GPU a managed buffer can have only one reader"
-	case p.borrowed && k.via == frame.EGLStream:
-		return "an EGLStream must outlive none of its buffers, and the source frees its own"
+	case p.borrowed && k.via == frame.EGLStream && l.canUse(k, p.memory):
+		return "the source may free its buffers, which an EGLStream does not allow"
 	case p.borrowed && k.from.source.Scarce && p.frames()+k.loans() > sourceLoans:
 		return "the source has too few buffers to lend this many"
 	}

@@ -28,8 +28,8 @@ func (p *place) frames() int {
 // loans is the most frames that a link and its reader have while the writer fills the next.
 func (k *link) loans() int {
 	count := k.needs.Holds
-	if k.queue > 0 {
-		count += k.queue + 1
+	if k.length > 0 {
+		count += k.length + 1
 	}
 	return count
 }
@@ -77,9 +77,10 @@ func (l *layout) checkPoolBytes() {
 		}
 	}
 	refuse := func(needed, limit int64, of string) {
-		l.problems = append(l.problems, largest.node.blame(fmt.Errorf(
+		l.tooLarge = largest.node.blame(fmt.Errorf(
 			"the pools would take %d MiB, and %s %d MiB; this stage's take %d MiB, so make its frames smaller or its readers' queues shorter",
-			needed>>20, of, limit>>20, most>>20)))
+			needed>>20, of, limit>>20, most>>20))
+		l.problems = append(l.problems, l.tooLarge)
 	}
 	if gpu := l.machine.GPU; total > MaxPoolBytes {
 		refuse(total, MaxPoolBytes, "the limit is")

@@ -6,11 +6,9 @@ import (
 )
 
 // The default queue lengths. A live source keeps only its newest frame; a file reads ahead.
-// A join needs room for one frame to wait while the next is on its way.
 const (
 	liveQueue = 1
 	fileQueue = 2
-	joinQueue = 2
 )
 
 // placeQueues cuts the graph into chains, and settles what each queue does.
@@ -23,12 +21,11 @@ func (l *layout) placeQueues() {
 	for _, s := range l.steps {
 		for _, in := range s.in {
 			in.settleQueue()
-			if in.ask.MaxFPS > 0 {
-				top := in.topOfBranch()
-				top.rates = append(top.rates, in.ask.MaxFPS)
-			}
 		}
-		if s.source != nil || s.in[0].queue > 0 {
+		if s.joinsBySequence() {
+			s.allowForSkew()
+		}
+		if s.source != nil || s.in[0].length > 0 {
 			s.chain = len(l.chains)
 			l.chains = append(l.chains, nil)
 		} else {
@@ -59,14 +56,11 @@ func (k *link) settleQueue() {
 	if !k.needsQueue() {
 		return
 	}
-	k.queue, k.onFull = fileQueue, Wait
+	k.length, k.onFull = fileQueue, Wait
 	if k.from.feed.Live {
-		k.queue, k.onFull = liveQueue, DropOldest
+		k.length, k.onFull = liveQueue, DropOldest
 	}
-	if k.serves != nil {
-		k.queue = joinQueue
-	}
-	k.queue = cmp.Or(k.ask.Queue, k.needs.Queue, k.queue)
+	k.length = cmp.Or(k.ask.Queue, k.needs.Queue, k.length)
 	k.onFull = cmp.Or(k.ask.OnFull, k.onFull)
 }
 
@@ -80,6 +74,41 @@ func (k *link) needsQueue() bool {
 	reader := k.route.links[len(k.route.links)-1].to
 	return k.from.source != nil || len(k.from.out) > 1 || reader.contract.Blocks ||
 		k.ask.Queue > 0 || k.ask.OnFull != AutoOnFull
+}
+
+// allowForSkew lengthens a join's dropping queues by what the other branches can hold, so
+// that a frame can wait there for as long as its partners take.
+func (s *step) allowForSkew() {
+	ahead := map[*step]int{}
+	for _, in := range s.in {
+		for _, other := range s.in {
+			if other != in && in.onFull != Wait {
+				in.skew = max(in.skew, other.from.capacity(ahead))
+			}
+		}
+		in.length += in.skew
+	}
+}
+
+// capacity is the most frames on any one way from the source into a step's hands.
+func (s *step) capacity(known map[*step]int) int {
+	if _, ok := known[s]; !ok {
+		known[s] = 0
+		for _, in := range s.in {
+			known[s] = max(known[s], in.from.capacity(known)+in.length-in.skew+min(in.length, 1))
+		}
+	}
+	return known[s]
+}
+
+// placeThinning applies each max_fps as early as it can.
+func (l *layout) placeThinning() {
+	for _, r := range l.routes {
+		if first := r.links[0]; first.ask.MaxFPS > 0 {
+			top := first.topOfBranch()
+			top.thins = append(top.thins, r)
+		}
+	}
 }
 
 // topOfBranch climbs past the stages that feed nothing but this link.

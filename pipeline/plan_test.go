@@ -46,6 +46,7 @@ func TestWhereThePixelsGo(t *testing.T) {
 		{"desktop", "source > kernel: host auto", "host direct 1"},
 		{"desktop", "source > kernel: auto eglstream", "device eglstream 1"},
 		{"desktop", "source > kernel: managed eglstream", "managed eglstream 2"},
+		{"desktop", "source > kernel: host eglstream", "host eglstream 1"},
 		{"desktop", "source > kernel: auto eglimage", "device eglimage 1"},
 		{"desktop", "source > kernel: managed eglimage", "device eglimage 1!"},
 		{"desktop", "source > cpu: auto auto", "host direct 0"},

@@ -30,7 +30,7 @@ func (g *Graph) Plan(ctx context.Context, target *Machine) (_ *Plan, err error) 
 	} else if m = *target; g.Backend == CPU {
 		m.GPU, m.NoGPU = nil, cpuAsked
 	}
-	if err := g.checkBackend(&m); err != nil {
+	if err := g.checkMachine(&m); err != nil {
 		return nil, err
 	}
 	openings := map[*Node]opening{}

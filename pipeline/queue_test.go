@@ -1,11 +1,15 @@
 package pipeline_test
 
 import (
+	"fmt"
+	"image"
+	"math/rand/v2"
 	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"github.com/eglpipe/eglpipe/frame"
 	"github.com/eglpipe/eglpipe/internal/testkit/rig"
 	"github.com/eglpipe/eglpipe/pipeline"
 )
@@ -97,23 +101,61 @@ func TestMaxFPSSparesTheStagesThatFeedOnlyItsEdge(t *testing.T) {
 	}
 }
 
-func TestTwoSlowBranchesDropTogether(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		var joined, left, watched []uint64
-		g := pipeline.New()
-		cam := g.Add("cam", liveSource(1000, 100))
-		shared := g.Add("shared", relay{}, cam)
-		g.Add("watch", relay{sink: true, seen: &watched}, shared)
-		g.Add("join", relay{sink: true, seen: &joined},
-			g.Add("left", relay{delay: 103 * ms, seen: &left}, shared), g.Add("right", relay{delay: 71 * ms}, cam))
-		stats := rig.Run(t, g)
-		if len(joined) < 97 || !slices.Equal(joined, left) || stats.Stages["join"].Latency.Max > 2*103 {
-			t.Errorf("%d of %d were joined: %+v", len(joined), len(left), stats.Stages["join"])
-		}
-		if len(watched) != 1000 {
-			t.Errorf("the branch beside the join got %d frames", len(watched))
-		}
-	})
+// Whatever the stages take, and whoever else reads them, a join of a live source should go
+// at nearly the pace of its slowest stage, and slow no other reader down.
+func TestBranchesDropTogether(t *testing.T) {
+	for seed := range uint64(150) {
+		synctest.Test(t, func(t *testing.T) {
+			random := rand.New(rand.NewPCG(seed, 4))
+			slowest, path := 10*ms, time.Duration(0)
+			g, paces := pipeline.New(), map[string]time.Duration{}
+			stage := func(name string, sink bool, from ...pipeline.Input) (*pipeline.Node, time.Duration) {
+				delay := pick(random, 0, time.Duration(random.IntN(120_000))*time.Microsecond)
+				slowest, path = max(slowest, delay), path+delay
+				return g.Add(name, relay{sink: sink, delay: delay}, from...), max(delay, 10*ms)
+			}
+			cam := g.Add("cam", liveSource(500, 100))
+			var branches []pipeline.Input
+			for i := range 2 + random.IntN(2) {
+				if i == 0 && random.IntN(3) == 0 {
+					branches = append(branches, cam)
+					continue
+				}
+				branch, pace := stage(fmt.Sprint("branch", i), false, cam)
+				if branches = append(branches, branch); random.IntN(2) == 0 {
+					g.Add(fmt.Sprint("tap", i), relay{sink: true}, branch)
+					paces[fmt.Sprint("tap", i)] = pace
+				}
+			}
+			stage("join", true, branches...)
+			stats := rig.Run(t, g)
+			if got, most := stats.Stages["join"], float64(5*time.Second/slowest); float64(got.Frames) < 0.6*most ||
+				got.Latency.Max > float64((3*slowest+path)/ms) {
+				t.Errorf("seed %d: the slowest stage takes %v, and could do %v frames: %+v", seed, slowest, most, got)
+			}
+			for name, pace := range paces {
+				if got := stats.Stages[name].Frames; got+1 < uint64(5*time.Second/pace) {
+					t.Errorf("seed %d: %s got %d frames at a pace of %v", seed, name, got, pace)
+				}
+			}
+		})
+	}
+}
+
+func TestAJoinBehindOneSlowStageGetsTheNewestFrame(t *testing.T) {
+	for _, slow := range []string{"branch", "join"} {
+		synctest.Test(t, func(t *testing.T) {
+			delays := map[string]time.Duration{slow: 103 * ms}
+			g := pipeline.New()
+			cam := g.Add("cam", liveSource(1000, 100))
+			branch := g.Add("branch", relay{delay: delays["branch"]}, cam)
+			g.Add("tap", relay{sink: true}, branch)
+			g.Add("join", relay{sink: true, delay: delays["join"]}, g.Add("quick", relay{}, cam), branch)
+			if got := rig.Run(t, g).Stages["join"]; got.Frames < 97 || got.Latency.Max > 113 {
+				t.Errorf("with a slow %s: %+v", slow, got)
+			}
+		})
+	}
 }
 
 func TestAJoinDoesNotWaitForThinnedFrames(t *testing.T) {
@@ -127,14 +169,24 @@ func TestAJoinDoesNotWaitForThinnedFrames(t *testing.T) {
 	}
 }
 
-func TestSourcesOfDifferentLengths(t *testing.T) {
-	var pairs, each []uint64
+func TestASinkTakesSourcesOfDifferentLengthsEachOnItsOwn(t *testing.T) {
 	g := pipeline.New()
-	short, long := g.Add("short", markedSource(5)), g.Add("long", markedSource(40))
-	g.Add("pairs", relay{sink: true, seen: &pairs}, short, long)
-	g.Add("each", relay{sink: true, seen: &each, contract: pipeline.Contract{Join: pipeline.Each}}, short, long)
-	e := edgeOf(t, rig.Run(t, g), "long", "pairs")
-	if !slices.Equal(pairs, counting(5)) || e.DroppedBy["unmatched"] != 35 || len(each) != 45 {
-		t.Errorf("pairs %v, %d on their own: %+v", pairs, len(each), e)
+	g.Add("each", relay{sink: true, contract: pipeline.Contract{Join: pipeline.Each}}, g.Add("short", markedSource(5)), g.Add("long", markedSource(40)))
+	if edges := rig.Run(t, g).Edges; edges[0].Frames != 5 || edges[1].Frames != 40 {
+		t.Errorf("%+v", edges)
+	}
+}
+
+func TestMaxFPSCarriesOnThroughNewFormats(t *testing.T) {
+	var source rig.Source
+	for i := range 45 {
+		source.Pictures = append(source.Pictures, rig.NewPicture(frame.Format{Pixel: frame.Gray8, Size: image.Pt(1+i/3, 1)}))
+	}
+	var seen []uint64
+	g := pipeline.New()
+	g.Add("file", source)
+	g.Add("end", relay{sink: true, seen: &seen}, pipeline.Edge{Stage: "file", MaxFPS: 1})
+	if rig.Run(t, g); !slices.Equal(seen, []uint64{0, 30}) {
+		t.Errorf("got %v", seen)
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"log/slog"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -36,7 +35,11 @@ type Run struct {
 	taps    map[*Node]*tap
 	kept    map[*Node]*io.Closer
 	counts  map[*Node]*stageCounts
-	plan    atomic.Pointer[Plan]
+
+	surveyed atomic.Pointer[Machine] // machine, for other goroutines
+	plan     atomic.Pointer[Plan]
+	planning sync.Mutex        // guards openings
+	openings map[*Node]opening // of the parts that have started
 
 	mu   sync.Mutex
 	err  error // the first failure, which the others follow from
@@ -53,6 +56,7 @@ func (g *Graph) Start(ctx context.Context, o Options) *Run {
 	r := &Run{
 		graph: g, options: o, epoch: time.Now(), done: make(chan struct{}),
 		taps: map[*Node]*tap{}, kept: map[*Node]*io.Closer{}, counts: map[*Node]*stageCounts{},
+		openings: map[*Node]opening{},
 	}
 	r.work, r.abort = context.WithCancel(ctx)
 	r.reading, r.stop = context.WithCancel(r.work)
@@ -88,7 +92,8 @@ func (r *Run) Wait() error {
 	return r.err
 }
 
-// Plan returns the current plan, which is nil until every source has given a frame.
+// Plan returns the current plan, which is nil until frames flow. It leaves out any part of
+// the graph that still waits for a source.
 func (r *Run) Plan() *Plan { return r.plan.Load() }
 
 func (r *Run) run() error {
@@ -96,54 +101,11 @@ func (r *Run) run() error {
 		return err
 	}
 	r.machine, r.device = r.graph.survey()
-	if err := r.graph.checkBackend(r.machine); err != nil {
+	if err := r.graph.checkMachine(r.machine); err != nil {
 		return err
 	}
-	r.openSources()
-	for r.reading.Err() == nil {
-		l, err := r.replan()
-		if err != nil {
-			return err
-		}
-		if formatChanged := r.execute(l); !formatChanged {
-			break
-		}
-	}
-	return nil
-}
-
-func (r *Run) openSources() {
-	var opening sync.WaitGroup
-	for n, t := range r.taps {
-		opening.Go(func() {
-			if err := t.open(r.reading, r.graph.sourceEnv(n, r.machine, r.device, r.options.Log)); err != nil && r.reading.Err() == nil {
-				r.fail(n, err)
-			}
-		})
-	}
-	opening.Wait()
-}
-
-func (r *Run) replan() (*layout, error) {
-	openings := map[*Node]opening{}
-	for n, t := range r.taps {
-		openings[n] = t.opening
-	}
-	l, problems := plan(r.graph, openings, r.machine)
-	before := r.Plan()
-	if problems != nil && before != nil {
-		return nil, errors.Join(problems.Unwrap()...) // frames have flowed, so this is a failure
-	} else if problems != nil {
-		return nil, problems
-	}
-	p := l.report()
-	for _, text := range p.Fallbacks {
-		if before == nil || !slices.Contains(before.Fallbacks, text) {
-			r.options.Log.Warn(text)
-		}
-	}
-	r.plan.Store(p)
-	return l, nil
+	r.surveyed.Store(r.machine)
+	return r.runParts()
 }
 
 func (r *Run) close() {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"image"
+	"log/slog"
 	"runtime"
 	"slices"
 	"strings"
@@ -73,16 +74,24 @@ func (r faultyReader) Read(ctx context.Context) (*frame.Frame, error) {
 	return r.Reader.Read(ctx)
 }
 
-func TestDurationCountsWhetherOrNotFramesCome(t *testing.T) {
+func TestASilentSourceIsNamedAndStallsNoOtherPart(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g := pipeline.New()
-		g.Add("end", relay{sink: true}, g.Add("dead", faulty{Source: markedSource(1), then: func(ctx context.Context) error {
+		g.Add("starved", relay{sink: true}, g.Add("dead", faulty{Source: markedSource(1), then: func(ctx context.Context) error {
 			<-ctx.Done()
 			return ctx.Err()
 		}}))
-		start, r := time.Now(), g.Start(t.Context(), pipeline.Options{Duration: time.Minute})
-		if err := r.Wait(); err != nil || time.Since(start) != time.Minute || len(r.Stats().Stages) != 2 {
-			t.Errorf("%v after %v: %+v", err, time.Since(start), r.Stats())
+		g.Add("fed", relay{sink: true}, g.Add("cam", liveSource(100, 10)))
+		var log strings.Builder
+		start, r := time.Now(), g.Start(t.Context(), pipeline.Options{Duration: time.Minute, Log: slog.New(slog.NewTextHandler(&log, nil))})
+		if err := r.Wait(); err != nil || time.Since(start) != time.Minute {
+			t.Errorf("%v after %v", err, time.Since(start))
+		}
+		if stats := r.Stats(); stats.Stages["fed"].Frames != 100 || len(stats.Stages) != 4 || strings.Count(log.String(), "stage=dead") != 2 {
+			t.Errorf("%+v\n%s", stats, &log)
+		}
+		if _, err := g.Plan(t.Context(), nil); err == nil || !strings.HasPrefix(err.Error(), "dead: no frame came within") {
+			t.Errorf("planning gave %v", err)
 		}
 	})
 }
@@ -117,6 +126,19 @@ func TestAFailureNamesItsStage(t *testing.T) {
 	}
 }
 
+func TestANewFormatPausesNoOtherPart(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		changing := markedSource(3)
+		changing.Pictures[2] = rig.NewPicture(frame.Format{Pixel: frame.Gray8, Size: image.Pt(1, 1)})
+		g := pipeline.New()
+		g.Add("slow", relay{sink: true, delay: time.Second}, g.Add("changing", changing))
+		g.Add("end", relay{sink: true}, g.Add("cam", liveSource(500, 100)))
+		if got := rig.Run(t, g).Stages["end"]; got.Frames != 500 || got.FPS != 100 {
+			t.Errorf("%+v", got)
+		}
+	})
+}
+
 func TestANewFormatDrainsAndPlansAgain(t *testing.T) {
 	changing := rig.Source{}
 	for i, width := range []int{64, 64, 48, 128, 128, 128, 64} {
@@ -125,8 +147,10 @@ func TestANewFormatDrainsAndPlansAgain(t *testing.T) {
 	var got []rig.Picture
 	var steady []uint64
 	g := pipeline.New()
-	g.Add("end", rig.Collect(&got), g.Add("changing", changing))
-	g.Add("other", relay{sink: true, seen: &steady}, g.Add("steady", markedSource(200)))
+	first, second := g.Add("changing", changing), g.Add("steady", markedSource(200))
+	g.Add("end", rig.Collect(&got), first)
+	g.Add("other", relay{sink: true, seen: &steady}, second)
+	g.Add("both", relay{sink: true, contract: pipeline.Contract{Join: pipeline.Each}}, first, second)
 	if stats := rig.Run(t, g); stats.Stages["end"].Frames != 7 || !slices.Equal(steady, counting(200)) {
 		t.Fatalf("%+v; the other source gave %v", stats.Stages["end"], steady)
 	}

@@ -31,6 +31,7 @@ type edgeCounts struct {
 	copies, bytes atomic.Uint64
 	lost          [losses]atomic.Uint64
 	wait          histogram
+	thinner       thinner // of its max_fps, wherever a plan applies that
 }
 
 func (c *edgeCounts) copied(bytes int) {
@@ -64,8 +65,10 @@ func (r *Run) Stats() Stats {
 		}
 	}
 	stats.Seconds = time.Duration(max(last-first, 0)).Seconds()
+	if m := r.surveyed.Load(); m != nil {
+		stats.Backend = m.backend()
+	}
 	if p := r.Plan(); p != nil {
-		stats.Backend = p.Backend
 		for _, e := range p.Edges {
 			stats.Edges = append(stats.Edges, inputs[[2]string{e.From, e.To}].report(e))
 		}

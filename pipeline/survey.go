@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
@@ -76,10 +77,22 @@ func (g *Graph) survey() (*Machine, frame.Device) {
 	return survey(stages, g.Backend, vias, false)
 }
 
-func (g *Graph) checkBackend(m *Machine) error {
+// checkMachine refuses what is known to be impossible before any source is opened, which
+// for enormous frames takes seconds.
+func (g *Graph) checkMachine(m *Machine) error {
 	if g.Backend == CUDA && m.GPU == nil {
 		return Problems{{Position: g.at.of("backend"), Err: fmt.Errorf("the backend is cuda, but there is no GPU to use: %s; auto would use the CPU", m.NoGPU)}}
 	}
+	assumed := map[*Node]opening{}
+	for _, n := range g.nodes {
+		if _, ok := n.stage.(Assumer); ok {
+			if o, err := g.assume(context.Background(), n, m); err == nil {
+				assumed[n] = o
+			}
+		}
+	}
+	if l, _ := plan(g, assumed, m); l != nil && l.tooLarge != nil {
+		return Problems{l.tooLarge}
+	}
 	return nil
 }
-

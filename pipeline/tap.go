@@ -19,7 +19,8 @@ type tap struct {
 	next    uint64
 	ended   bool
 
-	shown atomic.Pointer[Reader] // reader, for other goroutines
+	opened atomic.Bool            // open has returned
+	shown  atomic.Pointer[Reader] // reader, for other goroutines
 }
 
 // sourceEnv offers a source the memory that its readers want.
@@ -53,6 +54,7 @@ func (g *Graph) wantedOf(source *Node, m *Machine) (pinned, onGPU bool) {
 // open starts the source and reads its first frame.
 func (t *tap) open(ctx context.Context, env *SourceEnv) (err error) {
 	defer catch(&err)
+	defer t.opened.Store(true)
 	reader, err := t.node.stage.(Source).Open(ctx, env)
 	if err != nil {
 		return err

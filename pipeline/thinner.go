@@ -10,13 +10,12 @@ type thinner struct {
 	begun  bool
 }
 
-func newThinner(rate, sourceRate float64) thinner {
-	t := thinner{period: time.Duration(float64(time.Second) / rate)}
+func (t *thinner) setRates(rate, sourceRate float64) {
+	t.period = time.Duration(float64(time.Second) / rate)
 	t.slack = t.period / 4
 	if sourceRate > 0 {
 		t.slack = min(t.slack, time.Duration(float64(time.Second)/sourceRate/4))
 	}
-	return t
 }
 
 func (t *thinner) passes(at time.Duration) bool {

@@ -14,13 +14,11 @@ type wire struct {
 	counts *edgeCounts
 
 	// The writer's side.
-	thinners []thinner
-	admits   *gate   // of link.serves
+	thinners []*thinner
+	only     *gate   // of link.serves
 	gates    []*gate // of link.joins
 
-	// The queue, under the inbox's lock.
-	waiting ring
-	closed  bool
+	queue
 
 	// The reader's side.
 	reads   frame.Stream  // the reader's stream if it reads on the GPU, else nil
@@ -31,10 +29,12 @@ type wire struct {
 func newWire(k *link, reader *task, gates map[*step]*gate) *wire {
 	w := &wire{
 		link: k, reader: reader, counts: &reader.counts.inputs[k.route.index],
-		admits: gates[k.serves], waiting: ring{slots: make([]queued, k.queue)},
+		only: gates[k.serves], queue: queue{waiting: make([]queued, 0, k.length+1)},
 	}
-	for _, rate := range k.rates {
-		w.thinners = append(w.thinners, newThinner(rate, k.from.feed.FPS))
+	for _, r := range k.thins {
+		t := &reader.chain.counts[r.reader].inputs[r.index].thinner
+		t.setRates(r.reader.from[r.index].MaxFPS, k.from.feed.FPS)
+		w.thinners = append(w.thinners, t)
 	}
 	for _, join := range k.joins {
 		w.gates = append(w.gates, gates[join])
@@ -44,25 +44,31 @@ func newWire(k *link, reader *task, gates map[*step]*gate) *wire {
 
 // wants decides, before any copy is made, whether a frame goes this way.
 func (w *wire) wants(f *frame.Frame) bool {
-	for i := range w.thinners {
-		if !w.thinners[i].passes(f.Time) {
+	for _, t := range w.thinners {
+		if !t.passes(f.Time) {
 			w.lose(f.Seq, thinned)
 			return false
 		}
 	}
-	if w.admits != nil {
-		if why := w.admits.admit(f.Seq); why != notLost {
-			w.lose(f.Seq, why)
-			return false
-		}
+	why := w.doom(f)
+	if why != notLost {
+		w.lose(f.Seq, why)
 	}
-	return true
+	return why == notLost
+}
+
+// doom says why a frame is of no use, if the wire leads only to a join that has lost it.
+func (w *wire) doom(f *frame.Frame) loss {
+	if w.only == nil {
+		return notLost
+	}
+	return w.only.fate(f.Seq).lost
 }
 
 // deliver hands over a reference.
 func (w *wire) deliver(f *frame.Frame) {
 	switch {
-	case w.queue > 0:
+	case w.length > 0:
 		w.reader.chain.inbox.put(w, f)
 	case w.isStale(f):
 		w.drop(f, tooOld)

@@ -1,0 +1,149 @@
+package pipeline
+
+import (
+	"errors"
+	"slices"
+	"sync"
+	"time"
+)
+
+// patience is how long parts that are ready wait for the others. Within it, a graph that
+// cannot be planned is refused before any frame has moved.
+const patience = 3 * time.Second
+
+// part is a set of stages that edges connect. Each part starts, and is planned again, on
+// its own, so that one source's silence or new format holds up no other.
+type part struct {
+	has    map[*Node]bool
+	taps   []*tap
+	opened chan struct{} // closed when every tap's open has returned
+}
+
+func (r *Run) parts() []*part {
+	partOf := map[string]*part{}
+	var parts []*part
+	for _, n := range r.graph.inOrder() {
+		p := &part{has: map[*Node]bool{n: true}, opened: make(chan struct{})}
+		if t := r.taps[n]; t != nil {
+			p.taps = append(p.taps, t)
+		}
+		for _, e := range n.from {
+			if other := partOf[e.Stage]; other != p {
+				parts, p.taps = slices.DeleteFunc(parts, func(q *part) bool { return q == other }), append(p.taps, other.taps...)
+				for member := range other.has {
+					p.has[member], partOf[member.name] = true, p
+				}
+			}
+		}
+		partOf[n.name], parts = p, append(parts, p)
+	}
+	return parts
+}
+
+func (r *Run) runParts() error {
+	var running sync.WaitGroup
+	defer running.Wait()
+	parts := r.parts()
+	for _, p := range parts {
+		running.Go(func() { r.open(p) })
+	}
+	ready := r.await(parts)
+	var first *layout
+	if len(ready) > 0 && r.reading.Err() == nil {
+		var err error
+		if first, err = r.replan(ready...); err != nil {
+			r.record(err)
+			r.abort()
+			return err
+		}
+	}
+	for _, p := range parts {
+		l := first
+		if !slices.Contains(ready, p) {
+			l = nil
+		}
+		running.Go(func() { r.runPart(p, l) })
+	}
+	return nil
+}
+
+func (r *Run) open(p *part) {
+	defer close(p.opened)
+	var opening sync.WaitGroup
+	for _, t := range p.taps {
+		opening.Go(func() {
+			env := r.graph.sourceEnv(t.node, r.machine, r.device, r.options.Log)
+			if err := t.open(r.reading, env); err != nil && r.reading.Err() == nil {
+				r.fail(t.node, err)
+			} else if err != nil && r.work.Err() == nil {
+				env.Log.Warn("it gave no frame before the run was stopped")
+			}
+		})
+	}
+	opening.Wait()
+}
+
+// await returns the parts whose sources open in time, and names the sources that do not.
+func (r *Run) await(parts []*part) (ready []*part) {
+	deadline := time.Now().Add(patience)
+	for _, p := range parts {
+		select {
+		case <-p.opened:
+		case <-time.After(time.Until(deadline)):
+		}
+	}
+	for _, p := range parts {
+		late := slices.DeleteFunc(slices.Clone(p.taps), func(t *tap) bool { return t.opened.Load() })
+		for _, t := range late {
+			r.options.Log.Warn("still waiting for its first frame", "stage", t.node.name)
+		}
+		if len(late) == 0 {
+			<-p.opened
+			ready = append(ready, p)
+		}
+	}
+	return ready
+}
+
+// runPart runs a part to its end, starting with the given layout if there is one.
+func (r *Run) runPart(p *part, l *layout) {
+	for <-p.opened; r.reading.Err() == nil; l = nil {
+		if l == nil {
+			var err error
+			if l, err = r.replan(p); err != nil {
+				r.record(err)
+				r.stop()
+				return
+			}
+		}
+		if formatChanged := r.execute(l, p); !formatChanged {
+			return
+		}
+	}
+}
+
+// replan plans every part that has started, with the latest formats of the given ones.
+func (r *Run) replan(changed ...*part) (*layout, error) {
+	r.planning.Lock()
+	defer r.planning.Unlock()
+	for _, p := range changed {
+		for _, t := range p.taps {
+			r.openings[t.node] = t.opening
+		}
+	}
+	l, problems := plan(r.graph, r.openings, r.machine)
+	before := r.Plan()
+	if problems != nil && before != nil {
+		return nil, errors.Join(problems.Unwrap()...) // frames have flowed, so this is a failure
+	} else if problems != nil {
+		return nil, problems
+	}
+	p := l.report()
+	for _, text := range p.Fallbacks {
+		if before == nil || !slices.Contains(before.Fallbacks, text) {
+			r.options.Log.Warn(text)
+		}
+	}
+	r.plan.Store(p)
+	return l, nil
+}
