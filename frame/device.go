@@ -2,6 +2,7 @@ package frame
 
 import (
 	"context"
+	"errors"
 	"image"
 )
 
@@ -79,6 +80,20 @@ type Shape struct {
 	// Block and Grid are CUDA's. Where they are zero the device chooses, and it may start
 	// fewer threads than there are items: the kernel must stride over Work.
 	Block, Grid image.Point
+	// Waves, if set, limits the grid that the device chooses to this many times the blocks
+	// that it can run at once.
+	Waves int
+}
+
+// ErrShape says that a kernel needs more of the device than a block of that size may have.
+var ErrShape = errors.New("the block is too large for this kernel")
+
+// Batcher is a [Stream] that can enqueue a row of launches as one CUDA graph.
+type Batcher interface {
+	// Gather starts holding launches back. Until Flush, the stream takes only Launch, After
+	// and Signal, and no other stream or goroutine may be given its fences.
+	Gather()
+	Flush() error
 }
 
 // Sharer is a [Device] that can hand frames from stage to stage through EGL.

@@ -15,7 +15,8 @@ type chain struct {
 	*execution
 	tasks  []*task
 	inbox  *inbox
-	stream frame.Stream // nil without a device
+	stream frame.Stream  // nil without a device
+	batch  frame.Batcher // the stream, while it gathers launches
 }
 
 func (c *chain) run(started func(), pooled <-chan struct{}) {
@@ -65,7 +66,10 @@ func (c *chain) start() {
 // pass takes the first step's inputs through the chain. Those are released last, because
 // giving a source's buffer back waits for the GPU.
 func (c *chain) pass() {
-	defer c.tasks[0].releaseInputs()
+	defer func() {
+		c.failOn(c.tasks[0].node, c.closeBatch()) // if the frame ended in the middle of one
+		c.tasks[0].releaseInputs()
+	}()
 	clock := c.inbox.taken
 	for i, t := range c.tasks {
 		if i > 0 && t.inputs[0] == nil {
@@ -80,6 +84,19 @@ func (c *chain) pass() {
 			return
 		}
 	}
+}
+
+func (c *chain) openBatch() {
+	if c.batch, _ = c.stream.(frame.Batcher); c.batch != nil {
+		c.batch.Gather()
+	}
+}
+
+func (c *chain) closeBatch() (err error) {
+	if c.batch != nil {
+		err, c.batch = c.batch.Flush(), nil
+	}
+	return err
 }
 
 func (c *chain) finish() {

@@ -75,6 +75,9 @@ func (e *execution) build() []*chain {
 				e.wires[k] = newWire(k, t, gates)
 				t.wires = append(t.wires, e.wires[k])
 			}
+			for _, fused := range s.fused {
+				t.fusedCounts = append(t.fusedCounts, e.counts[fused.node])
+			}
 			e.tasks[s], c.tasks = t, append(c.tasks, t)
 		}
 		c.inbox = newInbox(c.tasks[0], gates[steps[0]])
@@ -92,7 +95,7 @@ func (e *execution) makePools() {
 			if e.work.Err() != nil {
 				return
 			}
-			pool, err := frame.NewPool(s.feed.Format, p.frames(), e.allocator(p))
+			pool, err := frame.NewPool(s.feed.Format, p.frames(), e.allocator(p, s.rowAlign()))
 			if err != nil {
 				e.fail(s.node, fmt.Errorf("%w; make its frames smaller or its readers' queues shorter", err))
 				return
@@ -102,7 +105,7 @@ func (e *execution) makePools() {
 	}
 }
 
-func (e *execution) allocator(p *place) func(frame.Format) (frame.Buffer, error) {
+func (e *execution) allocator(p *place, align int) func(frame.Format) (frame.Buffer, error) {
 	return func(f frame.Format) (_ frame.Buffer, err error) {
 		defer catch(&err)
 		switch {
@@ -111,9 +114,9 @@ func (e *execution) allocator(p *place) func(frame.Format) (frame.Buffer, error)
 		case p.image != nil:
 			return e.device.(frame.Sharer).AllocImage(f)
 		case p.memory == Host:
-			return frame.NewBuffer(f, Host, rowAlign, frame.AllocHost)
+			return frame.NewBuffer(f, Host, align, frame.AllocHost)
 		}
-		return frame.NewBuffer(f, p.memory, rowAlign, e.device.Alloc)
+		return frame.NewBuffer(f, p.memory, align, e.device.Alloc)
 	}
 }
 

@@ -13,6 +13,8 @@ type Graph struct {
 	Backend Backend
 	Strict  bool // every fallback is an error
 	NoFuse  bool // every stage gets a launch of its own
+	// Tuning, if set, replaces the planner's rules wherever it has a measurement.
+	Tuning *Tuning
 
 	nodes []*Node
 	at    positions // of the top-level keys

@@ -124,7 +124,11 @@ func (s *lazyStream) Close() error {
 	return fence.Wait(context.Background(), nil)
 }
 
-func (s *lazyStream) Launch(fn frame.Function, _ frame.Shape, _ []byte) error {
+func (s *lazyStream) Launch(fn frame.Function, shape frame.Shape, _ []byte) error {
+	if spy, ok := fn.(*frame.Shape); ok {
+		*spy = shape
+		return nil
+	}
 	return s.enqueue(fn.(func()))
 }
 

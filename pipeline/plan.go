@@ -15,6 +15,7 @@ type layout struct {
 	steps   []*step // every writer before its readers
 	routes  []*route
 	chains  [][]*step
+	knobs   []knob
 
 	fallbacks []*Error
 	problems  Problems
@@ -25,13 +26,19 @@ type layout struct {
 type step struct {
 	node     *Node
 	inserted bool
-	source   *SourceInfo // nil for an operator
-	contract Contract    // with OnEither settled
-	feed     Feed        // what it puts out
+	source   *SourceInfo  // nil for an operator
+	contract Contract     // with OnEither settled
+	output   frame.Format // of the stage itself
+	feed     Feed         // what it puts out, after all that is fused into it
 	in, out  []*link
 	places   []*place // it writes the first; the rest are copies
 	chain    int
 	notes    []string
+
+	fused  []*step // the stages behind it whose work it does too
+	launch choice
+	// A row of launches from the one to the other is replayed as a CUDA graph.
+	opensBatch, closesBatch bool
 }
 
 // route is an edge of the graph: one link, or two with a conversion between them.
@@ -39,6 +46,7 @@ type route struct {
 	reader *Node
 	index  int // among the reader's inputs
 	links  []*link
+	fused  bool // its one link is not run
 	notes  []string
 }
 
@@ -46,9 +54,11 @@ type route struct {
 type link struct {
 	route    *route
 	from, to *step
+	format   frame.Format
 	ask      Edge // the settings that fall to this link
 	needs    Needs
 
+	tuned   bool // ask.Memory is a measurement
 	via     frame.Via
 	place   *place // where the pixels lie on the way
 	staging *place // the reader's own copy, if it cannot use them there
@@ -84,10 +94,12 @@ func plan(g *Graph, sources map[*Node]opening, m *Machine) (*layout, Problems) {
 		return nil, l.problems
 	}
 	l.placeThinning()
+	l.fuse()
 	l.placeQueues()
 	for _, s := range l.steps {
 		l.placePixels(s)
 	}
+	l.tuneLaunches()
 	l.checkPoolBytes()
 	if g.Strict {
 		for _, f := range l.fallbacks {
@@ -139,6 +151,7 @@ func (l *layout) addSource(n *Node, first opening) *step {
 		s.notes = append(s.notes, "capture time: "+first.info.Clock)
 	}
 	s.feed = Feed{Format: first.format, View: &view, Source: n.name, Live: first.info.Live, FPS: first.info.FPS}
+	s.output = first.format
 	s.places = []*place{{memory: first.memory, borrowed: true}}
 	l.add(s, first.info.Fallbacks)
 	return s
@@ -218,6 +231,7 @@ func (l *layout) settle(s *step, op Operator) (err error) {
 	if c.View != nil {
 		s.feed.View = c.View
 	}
+	s.output = c.Format
 	return checkFormat(c.Format)
 }
 
@@ -263,8 +277,18 @@ func (s *step) isSink() bool { return s.feed.View == nil }
 func (s *step) joinsBySequence() bool { return len(s.in) > 1 && s.contract.Join == BySequence }
 
 func (k *link) connect() {
-	k.from.out = append(k.from.out, k)
+	k.format, k.from.out = k.from.feed.Format, append(k.from.out, k)
 	k.route.links = append(k.route.links, k)
+}
+
+func (r *route) writer() string { return r.reader.from[r.index].Stage }
+
+// writer names where a link's frames come from, as the file has it.
+func (k *link) writer() string {
+	if k.from.inserted {
+		return "the conversion"
+	}
+	return k.route.writer()
 }
 
 func (k *link) note(format string, args ...any) {

@@ -9,10 +9,7 @@ import (
 
 // explain notes why a link's pixels lie where they do, and each copy on the way.
 func (l *layout) explain(k *link) {
-	p, writer := k.place, k.from.node.name
-	if k.from.inserted {
-		writer = "the conversion"
-	}
+	p, writer := k.place, k.writer()
 	switch {
 	case p.borrowed:
 		k.note("%s lends its own buffers", writer)
@@ -51,6 +48,8 @@ func (l *layout) whyCopied(k *link, writer string) string {
 		return refusal
 	case k.ask.Memory == frame.AutoMemory:
 		return "scattered reads of zero-copy memory cost more than the copy"
+	case written.borrowed && k.tuned:
+		return "that is faster than reading them in place"
 	case written.borrowed:
 		return writer + " fills its own buffers"
 	case len(written.links) > 0 || len(k.from.out) > 1:
@@ -100,11 +99,14 @@ func (l *layout) report() *Plan {
 		bytes, _ := s.poolBytes()
 		p.PoolBytes += bytes
 		if !s.inserted {
-			p.Stages = append(p.Stages, s.report())
+			p.Stages = append(p.Stages, s.report(s.chain))
+		}
+		for _, fused := range s.fused {
+			p.Stages = append(p.Stages, fused.report(s.chain))
 		}
 	}
 	for _, r := range l.routes {
-		p.Edges = append(p.Edges, r.report())
+		p.Edges = append(p.Edges, l.reportEdge(r))
 	}
 	for _, f := range l.fallbacks {
 		p.Fallbacks = append(p.Fallbacks, f.Stage+": "+f.Err.Error())
@@ -112,10 +114,10 @@ func (l *layout) report() *Plan {
 	return p
 }
 
-func (s *step) report() StagePlan {
-	p := StagePlan{Name: s.node.name, Type: s.node.stage.Spec().Type, Thread: s.chain, Notes: slices.Clone(s.notes)}
+func (s *step) report(thread int) StagePlan {
+	p := StagePlan{Name: s.node.name, Type: s.node.stage.Spec().Type, Thread: thread, Notes: slices.Clone(s.notes)}
 	if !s.isSink() {
-		p.Format = s.feed.Format.String()
+		p.Format = s.output.String()
 	}
 	if s.source != nil {
 		p.Copies = s.source.Copies
@@ -123,12 +125,16 @@ func (s *step) report() StagePlan {
 	return p
 }
 
-func (r *route) report() EdgePlan {
+func (l *layout) reportEdge(r *route) EdgePlan {
 	last := r.links[len(r.links)-1]
-	e := EdgePlan{
-		From: r.reader.from[r.index].Stage, To: r.reader.name, Format: last.from.feed.Format.String(),
-		Memory: last.place.memory, Via: last.via, Note: strings.Join(r.notes, "; "),
+	e := EdgePlan{From: r.writer(), To: r.reader.name, Format: last.format.String(), Fused: r.fused, Note: strings.Join(r.notes, "; ")}
+	if r.fused { // the pixels never leave the processor that does the work
+		if e.Memory, e.Via = Host, frame.Direct; l.machine.GPU != nil {
+			e.Memory = Device
+		}
+		return e
 	}
+	e.Memory, e.Via = last.place.memory, last.via
 	for _, k := range r.links {
 		e.Copies += k.copies()
 		if k.length > 0 {

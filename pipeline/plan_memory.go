@@ -30,6 +30,7 @@ func (l *layout) placePixels(s *step) {
 	for _, k := range s.out {
 		l.settleMemory(k)
 		l.settleVia(k)
+		l.tuneMemory(k)
 		if k.via == frame.EGLImage && k.ask.Memory != frame.AutoMemory && k.ask.Memory != Device {
 			l.fallBack(k, "memory", "device memory in place of %s: an EGLImage is a texture", k.ask.Memory)
 		}

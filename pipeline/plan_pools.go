@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/eglpipe/eglpipe/frame"
@@ -34,6 +35,8 @@ func (k *link) loans() int {
 	return count
 }
 
+func (s *step) rowAlign() int { return cmp.Or(s.launch.RowAlign, rowAlign) }
+
 // pooled returns every place of a step's output that needs a pool.
 func (s *step) pooled() []*place {
 	var places []*place
@@ -56,7 +59,7 @@ func (s *step) poolBytes() (total, onGPU int64) {
 	for _, p := range s.pooled() {
 		for i := range f.Pixel.Planes() {
 			_, rows := f.Plane(i)
-			bytes := int64(p.frames()) * int64(rows) * int64(f.Pitch(i, rowAlign))
+			bytes := int64(p.frames()) * int64(rows) * int64(f.Pitch(i, s.rowAlign()))
 			total += bytes
 			if p.memory == frame.DeviceMemory || p.memory == frame.Managed {
 				onGPU += bytes

@@ -39,7 +39,7 @@ func (g *Graph) Plan(ctx context.Context, target *Machine) (_ *Plan, err error) 
 			continue
 		}
 		if target == nil {
-			openings[n], err = n.peek(ctx, g.sourceEnv(n, &m, device, slog.New(slog.DiscardHandler)))
+			openings[n], err = n.peek(ctx, g.sourceEnv(n, &m, device, slog.New(slog.DiscardHandler)), nil)
 		} else {
 			openings[n], err = g.assume(ctx, n, &m)
 		}
@@ -54,14 +54,18 @@ func (g *Graph) Plan(ctx context.Context, target *Machine) (_ *Plan, err error) 
 	return l.report(), nil
 }
 
-// peek learns what a source gives, and leaves it closed.
-func (n *Node) peek(ctx context.Context, env *SourceEnv) (opening, error) {
+// peek learns what a source gives, and leaves it closed. If keep is set, it gets a reference
+// to the first frame.
+func (n *Node) peek(ctx context.Context, env *SourceEnv, keep **frame.Frame) (opening, error) {
 	limited, cancel := context.WithTimeout(ctx, peekTime)
 	defer cancel()
 	t := &tap{node: n}
 	err := t.open(limited, env)
 	if err != nil && limited.Err() != nil && ctx.Err() == nil {
 		err = fmt.Errorf("no frame came within %v, so its format is unknown", peekTime)
+	}
+	if err == nil && keep != nil {
+		*keep = t.pending.Retain()
 	}
 	return t.opening, errors.Join(err, t.close())
 }
@@ -71,7 +75,7 @@ func (g *Graph) assume(ctx context.Context, n *Node, m *Machine) (o opening, err
 	if assumer, ok := n.stage.(Assumer); ok {
 		o.format, o.info, err = assumer.Assume(m)
 	} else {
-		o, err = n.peek(ctx, g.sourceEnv(n, &Machine{}, nil, slog.New(slog.DiscardHandler)))
+		o, err = n.peek(ctx, g.sourceEnv(n, &Machine{}, nil, slog.New(slog.DiscardHandler)), nil)
 	}
 	o.memory = Host
 	if pinned, _ := g.wantedOf(n, m); pinned && o.info.UsesAlloc {

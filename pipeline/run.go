@@ -51,7 +51,9 @@ func (g *Graph) Run(ctx context.Context) error { return g.Start(ctx, Options{}).
 
 // Start runs the graph in the background. If ctx ends, frames on their way are abandoned,
 // every stage is closed, and the run fails with the context's error.
-func (g *Graph) Start(ctx context.Context, o Options) *Run {
+func (g *Graph) Start(ctx context.Context, o Options) *Run { return g.start(ctx, o, (*Run).run) }
+
+func (g *Graph) start(ctx context.Context, o Options, body func(*Run) error) *Run {
 	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
 	r := &Run{
 		graph: g, options: o, epoch: time.Now(), done: make(chan struct{}),
@@ -72,7 +74,7 @@ func (g *Graph) Start(ctx context.Context, o Options) *Run {
 		if o.Duration > 0 {
 			defer time.AfterFunc(o.Duration, r.stop).Stop()
 		}
-		r.record(r.run())
+		r.record(body(r))
 		r.record(ctx.Err())
 		r.close()
 	}()
@@ -101,10 +103,10 @@ func (r *Run) run() error {
 		return err
 	}
 	r.machine, r.device = r.graph.survey()
+	r.surveyed.Store(r.machine)
 	if err := r.graph.checkMachine(r.machine); err != nil {
 		return err
 	}
-	r.surveyed.Store(r.machine)
 	return r.runParts()
 }
 
@@ -117,7 +119,7 @@ func (r *Run) close() {
 			r.failOn(n, t.close())
 		}
 	}
-	if r.device != nil {
+	if r.device != nil && r.surveyed.Load() != nil { // else it is only lent
 		r.record(r.device.Close())
 	}
 }

@@ -115,6 +115,12 @@ type Fuser interface {
 	Fuse(next Work) (Work, bool)
 }
 
+// Launcher is a [Work] whose worker gives its stream one launch a frame, and nothing else.
+// Its shape can be tuned, and it can be part of a CUDA graph.
+type Launcher interface {
+	Kernel() *frame.Kernel
+}
+
 // WorkFunc is a [Work] that is a function.
 type WorkFunc func(env *Env) (Worker, error)
 

@@ -17,6 +17,8 @@ type task struct {
 	outlet *outlet
 	worker Worker
 
+	fusedCounts []*stageCounts
+
 	inputs []*frame.Frame // as they arrive, with a reference each
 	given  []*frame.Frame // as the worker sees them
 	writes frame.Stream   // the chain's stream if the output is written on the GPU, else nil
@@ -35,6 +37,9 @@ func (t *task) start() (err error) {
 	}
 	if c.layout.writesOnGPU(t.step) {
 		t.writes = c.stream
+	}
+	if t.launch != (choice{}) {
+		env.Stream = &shapedStream{c.stream, t.launch}
 	}
 	for _, w := range t.wires {
 		env.Inputs = append(env.Inputs, Port{Feed: w.from.feed, Via: w.via})
@@ -78,15 +83,27 @@ func (t *task) process(clock *time.Duration) (err error) {
 			return err
 		}
 	}
+	if t.opensBatch {
+		c.openBatch()
+	}
 	if err := t.worker.Process(c.work, t.given, out); err != nil {
 		return err
 	}
 	if err := t.fence(out); err != nil {
 		return err
 	}
+	if t.closesBatch {
+		if err := c.closeBatch(); err != nil {
+			return err
+		}
+	}
 	if !t.inserted { // a conversion's time counts towards its reader
-		now := c.now()
-		t.counts.count(*clock, now, meta.Captured.Sub(c.epoch))
+		now, captured := c.now(), meta.Captured.Sub(c.epoch)
+		t.counts.count(*clock, now, captured)
+		for _, fused := range t.fusedCounts {
+			fused.inputs[0].frames.Add(1)
+			fused.count(now, now, captured)
+		}
 		*clock = now
 	}
 	if out != nil {

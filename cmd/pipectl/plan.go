@@ -36,6 +36,7 @@ func planCommand(types []pipeline.Stage) *cobra.Command {
 			if err != nil {
 				return err
 			}
+			g.Tuning = loadTuning(cmd)
 			plan, err := g.Plan(cmd.Context(), machine)
 			switch {
 			case err != nil:

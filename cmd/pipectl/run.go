@@ -58,6 +58,7 @@ func (r *runner) run(cmd *cobra.Command, args []string) error {
 
 	console := newConsole(os.Stderr)
 	r.options.Log = slog.New(logHandler{console: console})
+	g.Tuning = loadTuning(cmd)
 	signals := catchSignals() // before the start, so that none is missed
 	ctx, abandon := context.WithCancel(cmd.Context())
 	defer abandon()

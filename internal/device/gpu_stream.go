@@ -3,10 +3,11 @@ package device
 import (
 	"context"
 	"errors"
-	"image"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/eglpipe/eglpipe/frame"
 	"github.com/eglpipe/eglpipe/internal/cuda"
@@ -20,8 +21,6 @@ const (
 	longestNap = time.Millisecond
 )
 
-var defaultBlock = image.Pt(32, 8)
-
 // gpuStream numbers its fences, and records them in a ring of events. An old tick may
 // find its event recorded again; it then waits for more than it must, never for less.
 type gpuStream struct {
@@ -29,8 +28,9 @@ type gpuStream struct {
 	concurrent bool // see frame.Abilities.ConcurrentManaged
 	events     [16]cuda.Event
 	ticks      uint64
-	reached    atomic.Uint64 // no tick up to this one needs the driver
-	open       sync.RWMutex  // other goroutines hold it while they use an event
+	launcher
+	reached atomic.Uint64 // no tick up to this one needs the driver
+	open    sync.RWMutex  // other goroutines hold it while they use an event
 }
 
 func (d *gpu) NewStream() (frame.Stream, error) {
@@ -39,6 +39,7 @@ func (d *gpu) NewStream() (frame.Stream, error) {
 		return nil, err
 	}
 	s := &gpuStream{raw: raw, concurrent: d.abilities.ConcurrentManaged}
+	s.launcher = launcher{resident: map[occupant]int{}, graphs: map[string]cuda.Graph{}}
 	for i := range s.events {
 		if s.events[i], err = cuda.NewEvent(); err != nil {
 			return nil, errors.Join(err, s.Close())
@@ -50,16 +51,6 @@ func (d *gpu) NewStream() (frame.Stream, error) {
 func (s *gpuStream) Bind() error { return cuda.Bind() }
 
 func (s *gpuStream) Handle() uintptr { return uintptr(s.raw) }
-
-func (s *gpuStream) Launch(fn frame.Function, shape frame.Shape, args []byte) error {
-	if shape.Block == (image.Point{}) {
-		shape.Block = defaultBlock
-	}
-	if shape.Grid == (image.Point{}) {
-		shape.Grid = image.Pt(ceilDiv(shape.Work.X, shape.Block.X), ceilDiv(shape.Work.Y, shape.Block.Y))
-	}
-	return s.raw.Launch(fn.(cuda.Function), shape.Grid, shape.Block, args)
-}
 
 func (s *gpuStream) Copy(dst, src *frame.Frame) error {
 	return s.raw.Copy(&dst.Buffer, &src.Buffer, src.Format)
@@ -91,6 +82,9 @@ func span(f *frame.Frame) int {
 func (s *gpuStream) event(tick uint64) cuda.Event { return s.events[tick%uint64(len(s.events))] }
 
 func (s *gpuStream) Signal() (frame.Fence, error) {
+	if s.gathering {
+		return frame.Fence{Stream: s, Tick: s.ticks + 1}, nil // which Flush records
+	}
 	s.ticks++
 	return frame.Fence{Stream: s, Tick: s.ticks}, s.raw.Record(s.event(s.ticks))
 }
@@ -115,8 +109,14 @@ func (s *gpuStream) Reach(ctx context.Context, tick uint64) error {
 			return err
 		}
 		limit = 0
-		time.Sleep(nap)
+		sleep(nap)
 	}
+}
+
+// sleep is for pauses below a millisecond, which is the least that Go's timers sleep.
+func sleep(d time.Duration) {
+	pause := unix.NsecToTimespec(int64(d))
+	_ = unix.Nanosleep(&pause, nil) // a signal only makes it shorter
 }
 
 func (s *gpuStream) poll(tick uint64, limit time.Duration) (bool, error) {
@@ -146,5 +146,5 @@ func (s *gpuStream) Close() error {
 	if err != nil {
 		return err
 	}
-	return s.raw.Close()
+	return errors.Join(s.closeGraphs(), s.raw.Close())
 }

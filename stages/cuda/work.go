@@ -48,6 +48,9 @@ func (s sampling) Fuse(next pipeline.Work) (pipeline.Work, bool) {
 	return then, ok
 }
 
+// Kernel implements [pipeline.Launcher].
+func (s sampling) Kernel() *frame.Kernel { return s.job.Kernel() }
+
 func (s sampling) Start(env *pipeline.Env) (pipeline.Worker, error) {
 	launcher, err := s.job.Load(env.Device)
 	if err != nil {

@@ -1,0 +1,64 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/eglpipe/eglpipe/internal/bench"
+	"github.com/eglpipe/eglpipe/internal/settings"
+	"github.com/eglpipe/eglpipe/pipeline"
+)
+
+func benchCommand() *cobra.Command {
+	var backendName string
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "bench",
+		Short: "Time the reference job, each operator and each kind of memory on this machine",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			var backend pipeline.Backend
+			if backend.UnmarshalText([]byte(strings.ToLower(backendName))) != nil {
+				return wrongCallf("--backend %q is unknown; %s", backendName, settings.Hint(backendName, backend.Choices()))
+			}
+			report, err := bench.Board(cmd.Context(), backend, func(step string) { fmt.Fprintln(cmd.ErrOrStderr(), "Timing", step) })
+			if err != nil {
+				return err
+			}
+			if asJSON {
+				return writeJSON(cmd.OutOrStdout(), report)
+			}
+			return show(cmd, benchText(report))
+		},
+	}
+	cmd.Flags().StringVar(&backendName, "backend", "auto", "what to time: auto, cuda or cpu")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return cmd
+}
+
+func benchText(r *bench.Report) string {
+	var p page
+	p.wrap("Device   ", r.Device)
+	p.wrap("Copy     ", fmt.Sprintf("%.1f GB/s, counting bytes read and written", r.CopyBandwidth/1e9))
+	p.wrap("pipectl  ", version())
+
+	reference := newTable("REFERENCE JOB", "MEDIAN", "P99")
+	for _, row := range r.Reference {
+		p99 := "-"
+		if row.P99 > 0 {
+			p99 = microseconds(row.P99)
+		}
+		reference.row(row.Name, microseconds(row.Median), p99)
+	}
+	p.table(reference)
+
+	operators := newTable("OPERATOR", "MEDIAN", "GB/S", "OF THE COPY")
+	for _, row := range r.Operators {
+		rate := float64(row.Bytes) / row.Median.Seconds()
+		operators.row(row.Name, microseconds(row.Median), fmt.Sprintf("%.1f", rate/1e9), fmt.Sprintf("%.0f%%", 100*rate/r.CopyBandwidth))
+	}
+	p.table(operators)
+	return p.String()
+}
