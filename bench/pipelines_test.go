@@ -61,11 +61,11 @@ func BenchmarkAutoAfterTune(b *testing.B) {
 			if other := map[string]pipeline.Operator{"convert": cuda.Convert{Format: frame.RGBA}, "resize": cuda.Resize{Size: image.Pt(320, 180)}}[name]; other != nil {
 				job.Stages = []pipeline.Operator{other}
 			}
-			p := bench.Passage{Job: job, Memory: frame.ZeroCopy, Frames: 300, OneAtATime: true}
+			p := bench.Passage{Job: job, Memory: frame.ZeroCopy, Frames: 100, OneAtATime: true}
 			passages := map[string]bench.Passage{"untuned": p}
 			p.Tuning = &pipeline.Tuning{}
 			must(b, p.With(d, func(g *pipeline.Graph) error { return g.Tune(b.Context(), func([]pipeline.Trial) {}) }, nil))
-			for _, p.Edge.Memory = range rig.Memories {
+			for _, p.Edge.Memory = range []frame.Memory{frame.AutoMemory, frame.DeviceMemory, frame.ZeroCopy, frame.Managed} {
 				passages[p.Edge.Memory.String()] = p
 			}
 			medians(b, d, passages)
@@ -73,25 +73,22 @@ func BenchmarkAutoAfterTune(b *testing.B) {
 	}
 }
 
-// BenchmarkUnfused times the reference job as four launches, by the rule and as tuned.
-func BenchmarkUnfused(b *testing.B) {
+// BenchmarkGraphs times rows of two to four launches, as one CUDA graph and one by one.
+func BenchmarkGraphs(b *testing.B) {
 	for stages := 2; stages <= 4; stages++ {
 		b.Run(fmt.Sprint(stages), func(b *testing.B) {
 			d, job := gpuAndJob(b, bench.HD)
 			job.Stages = slices.Concat(job.Stages[:stages-1], job.Stages[3:])
-			p := bench.Passage{Job: job, Memory: frame.DeviceMemory, Frames: 1000, NoFuse: true}
-			passages := map[string]bench.Passage{"untuned": p}
-			p.Tuning = &pipeline.Tuning{}
+			p := bench.Passage{Job: job, Memory: frame.DeviceMemory, NoFuse: true}
 			must(b, p.With(d, func(g *pipeline.Graph) error {
 				return g.Tune(b.Context(), func(trials []pipeline.Trial) {
-					if trials[0].Option == "separate launches" {
-						b.ReportMetric(trials[0].Time.Seconds()*1e6, "separate-µs")
-						b.ReportMetric(trials[1].Time.Seconds()*1e6, "graph-µs")
+					if trials[0].Option == "one CUDA graph" {
+						b.ReportMetric(trials[0].Time.Seconds()*1e6, "graph-µs")
+						b.ReportMetric(trials[1].Time.Seconds()*1e6, "separate-µs")
 					}
 				})
 			}, nil))
-			passages["tuned"] = p
-			medians(b, d, passages)
+			b.ReportMetric(0, "ns/op")
 		})
 	}
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"image"
 	"runtime"
@@ -11,6 +12,8 @@ import (
 	"time"
 
 	"github.com/eglpipe/eglpipe/frame"
+	"github.com/eglpipe/eglpipe/internal/bench"
+	"github.com/eglpipe/eglpipe/internal/device"
 	"github.com/eglpipe/eglpipe/internal/testkit/rig"
 	"github.com/eglpipe/eglpipe/pipeline"
 )
@@ -64,6 +67,34 @@ func BenchmarkQueue(b *testing.B) {
 		}
 		close(frames)
 		reader.Wait()
+	})
+}
+
+// BenchmarkHandOver times one frame from a goroutine to a locked thread that is asleep.
+func BenchmarkHandOver(b *testing.B) {
+	b.Run("eglpipe", func(b *testing.B) {
+		d, err := device.Open(false)
+		must(b, err)
+		job := bench.Job{From: frame.Format{Pixel: frame.Gray8, Size: image.Pt(1, 1)}}
+		times, err := bench.Passage{Job: job, Memory: frame.Host, Frames: b.N, OneAtATime: true}.Run(b.Context(), d)
+		must(b, errors.Join(err, d.Close()))
+		b.ReportMetric(float64(bench.Median(times)), "ns/op")
+	})
+	b.Run("channel", func(b *testing.B) {
+		sent, back, times := make(chan time.Time, 2), make(chan time.Duration, 1), make([]time.Duration, b.N)
+		defer close(sent)
+		go func() {
+			runtime.LockOSThread()
+			defer runtime.UnlockOSThread()
+			for at := range sent {
+				back <- time.Since(at)
+			}
+		}()
+		for i := range times {
+			sent <- time.Now()
+			times[i] = <-back
+		}
+		b.ReportMetric(float64(bench.Median(times)), "ns/op")
 	})
 }
 

@@ -13,10 +13,11 @@ type inbox struct {
 	task *task
 	gate *gate // set if the step joins by sequence
 
-	mu      sync.Mutex
-	arrival sync.Cond // wakes the reader
-	room    sync.Cond // wakes writers
-	aborted bool
+	mu       sync.Mutex
+	arrival  sync.Cond // wakes the reader
+	room     sync.Cond // wakes writers
+	aborted  bool
+	sleepers int // 1 while the reader waits
 
 	turn  int           // the input that was served last
 	taken time.Duration // when take last returned
@@ -34,20 +35,23 @@ func newInbox(t *task, g *gate) *inbox {
 // put takes over a reference, and applies the wire's policy if its queue is full.
 func (b *inbox) put(w *wire, f *frame.Frame) {
 	b.mu.Lock()
-	for w.onFull == Wait && len(w.waiting) == w.length && !b.aborted {
-		b.room.Wait()
-	}
 	if b.aborted {
 		b.mu.Unlock()
 		f.Release()
 		return
 	}
+	w.waiting = append(w.waiting, queued{f, b.task.chain.now()})
+	b.arrival.Signal()
+	// The frame is in the queue while its writer waits, and a reader that is still waking up
+	// counts as having taken one. Both save a turn between the two threads.
+	for w.onFull == Wait && len(w.waiting) > w.length+b.sleepers && !b.aborted {
+		b.room.Wait()
+	}
 	var lost *frame.Frame
-	if w.waiting = append(w.waiting, queued{f, b.task.chain.now()}); len(w.waiting) > w.length {
+	if w.onFull != Wait && len(w.waiting) > w.length {
 		lost, w.slow = w.remove(w.victim()).frame, slowTakes
 	}
 	b.mu.Unlock()
-	b.arrival.Signal()
 	if lost != nil {
 		w.drop(lost, queueFull)
 	}
@@ -68,7 +72,9 @@ func (b *inbox) take() bool {
 			b.room.Broadcast()
 			return true
 		} else if slices.ContainsFunc(b.task.wires, func(w *wire) bool { return !w.ended() }) {
+			b.sleepers = 1
 			b.arrival.Wait()
+			b.sleepers = 0
 		} else {
 			break
 		}

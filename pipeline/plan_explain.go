@@ -46,8 +46,10 @@ func (l *layout) whyCopied(k *link, writer string) string {
 		return l.whyUnusable(k, written.memory)
 	case k.ask.Memory == frame.AutoMemory && refusal != "":
 		return refusal
-	case k.ask.Memory == frame.AutoMemory:
+	case k.ask.Memory == frame.AutoMemory && l.machine.GPU.Integrated:
 		return "scattered reads of zero-copy memory cost more than the copy"
+	case k.ask.Memory == frame.AutoMemory:
+		return "a copy crosses the bus faster than a kernel's reads"
 	case written.borrowed && k.tuned:
 		return "that is faster than reading them in place"
 	case written.borrowed:

@@ -82,7 +82,7 @@ func (l *layout) placeOutput(s *step) *place {
 			return image
 		}
 	}
-	onGPU := l.writesOnGPU(s)
+	onGPU := l.runsOnGPU(s)
 	writable := []frame.Memory{ZeroCopy, Managed, Host}
 	if onGPU {
 		writable = []frame.Memory{Device, ZeroCopy, Managed}
@@ -158,7 +158,7 @@ func (l *layout) suits(p *place, k *link) bool {
 		return false
 	case k.ask.Memory != frame.AutoMemory:
 		return p.memory == k.ask.Memory
-	case p.memory == ZeroCopy && k.needs.Gathers && l.readsOnGPU(k):
+	case p.memory == ZeroCopy && l.runsOnGPU(k.to) && (k.needs.Gathers || !l.machine.GPU.Integrated):
 		return false
 	}
 	return l.canUse(k, p.memory)

@@ -10,10 +10,6 @@ import (
 	"github.com/eglpipe/eglpipe/frame"
 )
 
-// graphLaunches is the shortest row of launches that is replayed as a CUDA graph, unless a
-// measurement says otherwise.
-const graphLaunches = 3
-
 // knob is one choice of a plan that measuring can improve.
 type knob struct {
 	key     string // names it in a Tuning, for any graph with the same work on the same GPU
@@ -94,7 +90,7 @@ func (l *layout) tuneLaunches() {
 	for _, chain := range l.chains {
 		var row []*step
 		for _, s := range chain {
-			if l.writesOnGPU(s) && s.kernel() != nil {
+			if l.runsOnGPU(s) && s.kernel() != nil {
 				s.launch, _ = l.turn(knob{key: s.signature(), subject: s.title(), kind: launchKnob})
 				if s.launch.Block != (image.Point{}) {
 					s.notes = append(s.notes, "measured fastest: "+s.launch.describe(launchKnob))
@@ -115,7 +111,7 @@ func (l *layout) tuneLaunches() {
 
 // canBatch reports whether a step gives its stream nothing but launches.
 func (l *layout) canBatch(s *step) bool {
-	return l.writesOnGPU(s) && s.kernel() != nil && !s.isSink() && s.places[0].memory != Managed &&
+	return l.runsOnGPU(s) && s.kernel() != nil && !s.isSink() && s.places[0].memory != Managed &&
 		!slices.ContainsFunc(s.in, func(k *link) bool {
 			return k.staging != nil || k.via == frame.EGLStream || k.place.memory == Managed
 		})
@@ -130,8 +126,8 @@ func (l *layout) batch(row []*step) {
 		keys, titles = append(keys, s.signature()), append(titles, s.title())
 	}
 	subject := strings.Join(titles, ", ")
-	c, measured := l.turn(knob{key: strings.Join(keys, " then "), subject: subject, kind: graphKnob})
-	if c.Graph || !measured && len(row) >= graphLaunches {
+	c, _ := l.turn(knob{key: strings.Join(keys, " then "), subject: subject, kind: graphKnob})
+	if !c.NoGraph {
 		row[0].opensBatch, row[len(row)-1].closesBatch = true, true
 		first := row[slices.IndexFunc(row, func(s *step) bool { return !s.inserted || s == row[len(row)-1] })]
 		first.notes = append(first.notes, "one CUDA graph launches "+subject)

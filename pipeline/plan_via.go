@@ -67,7 +67,7 @@ func (l *layout) lackOfCUDAToGL(k *link, v frame.Via) string {
 // bestForScreen prefers the ways that copy nothing, then a copy on the GPU, then an upload.
 func (l *layout) bestForScreen(k *link) frame.Via {
 	memory := k.ask.Memory
-	if memory == frame.AutoMemory && l.writesOnGPU(k.from) {
+	if memory == frame.AutoMemory && l.runsOnGPU(k.from) {
 		memory = Device
 	} else if memory == frame.AutoMemory && k.from.source != nil {
 		memory = k.from.places[0].memory
@@ -93,15 +93,15 @@ func (l *layout) bestForScreen(k *link) frame.Via {
 // canWriteImage reports whether a link's writer can put its output straight into arrays.
 // Other readers might not take those, or be on another EGL display.
 func (l *layout) canWriteImage(k *link) bool {
-	return l.writesOnGPU(k.from) && k.from.contract.Arrays && len(k.from.out) == 1 &&
+	return l.runsOnGPU(k.from) && k.from.contract.Arrays && len(k.from.out) == 1 &&
 		k.from.feed.Format.Pixel != frame.Tensor
 }
 
-func (l *layout) writesOnGPU(s *step) bool {
+func (l *layout) runsOnGPU(s *step) bool {
 	return l.machine.GPU != nil && s.contract.Access == OnDevice
 }
 
 // readsOnGPU reports whether a link's frames are read by work on the reader's stream.
 func (l *layout) readsOnGPU(k *link) bool {
-	return l.writesOnGPU(k.to) || k.via == frame.EGLStream || k.via == frame.GLInterop
+	return l.runsOnGPU(k.to) || k.via == frame.EGLStream || k.via == frame.GLInterop
 }

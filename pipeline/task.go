@@ -35,7 +35,7 @@ func (t *task) start() (err error) {
 	if t.inserted {
 		env.kept = new(io.Closer)
 	}
-	if c.layout.writesOnGPU(t.step) {
+	if c.layout.runsOnGPU(t.step) {
 		t.writes = c.stream
 	}
 	if t.launch != (choice{}) {

@@ -77,7 +77,7 @@ func (t tuner) settle(ctx context.Context, k knob) error {
 	case memoryKnob:
 		return race(ctx, t, k, k.options, func(c *choice, m frame.Memory) { c.Memory = m })
 	case graphKnob:
-		return race(ctx, t, k, []bool{false, true}, func(c *choice, on bool) { c.Graph = on })
+		return race(ctx, t, k, []bool{false, true}, func(c *choice, off bool) { c.NoGraph = off })
 	}
 	t.choices[k.key] = choice{Block: tunedBlocks[0], Waves: tunedWaves[0], RowAlign: tunedAligns[0]}
 	if err := race(ctx, t, k, tunedBlocks, func(c *choice, b image.Point) { c.Block = b }); err != nil {

@@ -31,7 +31,7 @@ type choice struct {
 	Block    image.Point  `json:"block,omitzero"`
 	Waves    int          `json:"waves,omitzero"`
 	RowAlign int          `json:"row_align,omitzero"`
-	Graph    bool         `json:"graph,omitzero"`
+	NoGraph  bool         `json:"no_graph,omitzero"`
 }
 
 // The settings of a launch that are tried, and so all that a file may hold.
@@ -91,7 +91,7 @@ func (c choice) describe(kind knobKind) string {
 	switch {
 	case kind == memoryKnob:
 		return c.Memory.String()
-	case kind == graphKnob && c.Graph:
+	case kind == graphKnob && !c.NoGraph:
 		return "one CUDA graph"
 	case kind == graphKnob:
 		return "separate launches"

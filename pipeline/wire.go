@@ -29,7 +29,7 @@ type wire struct {
 func newWire(k *link, reader *task, gates map[*step]*gate) *wire {
 	w := &wire{
 		link: k, reader: reader, counts: &reader.counts.inputs[k.route.index],
-		only: gates[k.serves], queue: queue{waiting: make([]queued, 0, k.length+1)},
+		only: gates[k.serves], queue: queue{waiting: make([]queued, 0, k.length+2)},
 	}
 	for _, r := range k.thins {
 		t := &reader.chain.counts[r.reader].inputs[r.index].thinner

@@ -14,11 +14,11 @@ import (
 )
 
 const (
-	// pollTime is how long a wait asks the driver before it sleeps. Most kernels end within
-	// it, and waking from a sleep takes longer than they do.
-	pollTime = 250 * time.Microsecond
+	// pollTime is how long a wait asks the driver before it sleeps. Most work ends within it,
+	// and waking from a sleep takes longer than a kernel does.
+	pollTime = 400 * time.Microsecond
 	// longestNap bounds how late a long wait notices its end, or being cancelled.
-	longestNap = time.Millisecond
+	longestNap = 2 * time.Millisecond
 )
 
 // gpuStream numbers its fences, and records them in a ring of events. An old tick may
@@ -29,8 +29,9 @@ type gpuStream struct {
 	events     [16]cuda.Event
 	ticks      uint64
 	launcher
-	reached atomic.Uint64 // no tick up to this one needs the driver
-	open    sync.RWMutex  // other goroutines hold it while they use an event
+	reached  atomic.Uint64 // no tick up to this one needs the driver
+	lastWait atomic.Int64  // how long Reach last took
+	open     sync.RWMutex  // other goroutines hold it while they use an event
 }
 
 func (d *gpu) NewStream() (frame.Stream, error) {
@@ -99,17 +100,28 @@ func (s *gpuStream) After(f frame.Fence) error {
 	return s.raw.Wait(other.event(f.Tick))
 }
 
+// Reach polls only where the last wait was short. On a busy GPU it sleeps for half of that
+// time, then looks in steps of an eighth, so that many streams do not each burn a core.
 func (s *gpuStream) Reach(ctx context.Context, tick uint64) error {
-	limit := pollTime
-	for nap := longestNap / 16; ; nap = min(2*nap, longestNap) {
-		if done, err := s.poll(tick, limit); done || err != nil {
+	if tick <= s.reached.Load() {
+		return nil
+	}
+	start, limit, nap := time.Now(), pollTime, time.Duration(s.lastWait.Load())/2
+	if 2*nap > pollTime {
+		limit = 0
+	}
+	for {
+		done, err := s.poll(tick, limit)
+		waited := time.Since(start)
+		if done || err != nil {
+			s.lastWait.Store(int64(waited))
 			return err
 		}
 		if err := ctx.Err(); err != nil {
 			return err
 		}
+		sleep(min(max(nap-waited, waited/8), longestNap))
 		limit = 0
-		sleep(nap)
 	}
 }
 
