@@ -52,12 +52,12 @@ func (w pricedWorker) Process(_ context.Context, in []*frame.Frame, out *frame.F
 		return frame.ErrShape
 	}
 	cost := 100 * time.Microsecond
-	for saving, earned := range map[time.Duration]bool{
+	for saving, earned := range map[int]bool{
 		20: run.memory == frame.Managed, 10: run.shape.Block.Y == 2 && run.shape.Block.X == 64, 15: run.shape.Waves == 4,
 		1: run.pitch == 512, // within the noise
 	} {
 		if earned {
-			cost -= saving * time.Microsecond
+			cost -= time.Duration(saving) * time.Microsecond
 		}
 	}
 	time.Sleep(cost)

@@ -44,7 +44,7 @@ func (s Stream) copyPlane(dst, src *frame.Buffer, f frame.Format, i int) error {
 		if err := s.copy2D(to, from, width, 1); err != nil {
 			return err
 		}
-		from.host, from.device = from.host+C.uintptr_t(pitch), from.device+C.uintptr_t(pitch)
+		from.host, from.device = from.host+pitch, from.device+pitch
 	}
 	return nil
 }
