@@ -1,6 +1,10 @@
 package pipeline
 
-import "github.com/eglpipe/eglpipe/frame"
+import (
+	"strings"
+
+	"github.com/eglpipe/eglpipe/frame"
+)
 
 // Machine is all that a plan knows of the hardware.
 type Machine struct {
@@ -20,6 +24,12 @@ func (m *Machine) backend() Backend {
 		return CPU
 	}
 	return CUDA
+}
+
+// briefNoGPU leaves out the details in brackets, which a plan gives once.
+func (m *Machine) briefNoGPU() string {
+	brief, _, _ := strings.Cut(m.NoGPU, " (")
+	return brief
 }
 
 // Screen is one way of drawing with GL.

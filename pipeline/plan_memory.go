@@ -61,7 +61,7 @@ func (l *layout) settleMemory(k *link) {
 	case gpu == nil && asked == Device && k.ask.Via == frame.EGLImage && k.to.contract.Access == OnGL && k.to.contract.Screen.Images:
 		return // a texture is device memory on every backend
 	case gpu == nil:
-		k.ask.Memory, why = Host, l.machine.NoGPU
+		k.ask.Memory, why = Host, l.machine.briefNoGPU()
 	case asked == ZeroCopy && !gpu.MapHost:
 		k.ask.Memory, why = Device, "this GPU cannot map host memory"
 	case asked == Managed && !gpu.Managed:

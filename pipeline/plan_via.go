@@ -34,7 +34,7 @@ func (l *layout) lackBetweenStages(k *link, v frame.Via) string {
 	case v != frame.EGLStream && v != frame.EGLImage:
 		return ""
 	case l.machine.GPU == nil:
-		return l.machine.NoGPU
+		return l.machine.briefNoGPU()
 	case reader.Access != OnDevice:
 		return k.to.node.name + " does not read pixels on the GPU"
 	case v == frame.EGLImage && !reader.Arrays:
@@ -59,7 +59,7 @@ func (l *layout) lackOfScreen(k *link, v frame.Via) string {
 // lackOfCUDAToGL says why a hand-over cannot keep a frame on the GPU on its way to GL.
 func (l *layout) lackOfCUDAToGL(k *link, v frame.Via) string {
 	if l.machine.GPU == nil {
-		return l.machine.NoGPU
+		return l.machine.briefNoGPU()
 	}
 	return k.to.contract.Screen.Lacks[v]
 }
