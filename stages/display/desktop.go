@@ -25,7 +25,7 @@ var desktop struct {
 
 func joinDesktop() error {
 	if os.Getenv("DISPLAY") == "" {
-		return errors.New("there is no display server (DISPLAY is not set)")
+		return errors.New(noServer)
 	}
 	desktop.mu.Lock()
 	defer desktop.mu.Unlock()
@@ -67,39 +67,52 @@ func runDesktop(started chan<- error) {
 	defer close(desktop.stopped)
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	err := guarded(func() error {
-		if err := glfw.Init(); err != nil {
-			return err
-		}
-		glfw.DefaultWindowHints() // Init hides a failure to connect; the next call panics
-		return nil
-	})
-	if err != nil {
-		started <- fmt.Errorf("the display server at DISPLAY=%s does not answer", os.Getenv("DISPLAY"))
+	err := connect()
+	if started <- err; err != nil {
 		return
 	}
-	defer glfw.Terminate()
-	started <- nil
-	for {
-		select {
-		case call := <-desktop.calls:
-			if call == nil {
-				<-desktop.calls // closed once the last caller is done with GLFW
-				return
-			}
-			call()
-		default:
-			_ = guarded(handleEvents) // a window that is broken fails its stage's next frame
-		}
+	defer disconnect()
+	for call := nextCall(); call != nil; call = nextCall() {
+		call()
 	}
+	<-desktop.calls // closed once the last caller is done with GLFW
+}
+
+// nextCall handles events until there is a call.
+func nextCall() func() {
+	for len(desktop.calls) == 0 && connectionLost() == nil {
+		_ = guarded(handleEvents) // a window that is broken fails its stage's next frame
+	}
+	if connectionLost() != nil {
+		checkWindows()
+	}
+	return <-desktop.calls
 }
 
 func handleEvents() error {
 	glfw.WaitEventsTimeout(eventWait)
+	checkWindows()
 	for w := range desktop.windows {
 		w.tend()
 	}
 	return nil
+}
+
+// checkWindows ends the windows that another program has destroyed, which counts as closing
+// them, and all of them if the server has failed.
+func checkWindows() {
+	failure := takeRefusal()
+	for w := range desktop.windows {
+		if !exists(w.glfw) {
+			w.end(connectionLost())
+			failure = nil // it follows from that
+		}
+	}
+	if failure != nil {
+		for w := range desktop.windows {
+			w.end(failure)
+		}
+	}
 }
 
 // guarded turns the panics with which go-gl/glfw reports most errors into errors.

@@ -21,7 +21,7 @@ import (
 type Display struct {
 	Window     WindowMode `key:"window" doc:"Whether to open a window. With auto, it draws offscreen where there is no display server."`
 	Fullscreen bool       `key:"fullscreen" doc:"Fill the screen. F or F11 switches while it runs."`
-	Snapshot   string     `key:"snapshot" path:"true" doc:"A PNG of the last frame, read back from GL. Offscreen, it has the frame's size."`
+	Snapshot   string     `key:"snapshot" path:"true" writes:"true" doc:"A PNG of the last frame, read back from GL. Offscreen, it has the frame's size."`
 }
 
 // WindowMode says whether a display opens a window.
@@ -68,6 +68,7 @@ func (d Display) Plan(in []pipeline.Feed, m *pipeline.Machine) (pipeline.Contrac
 	}
 	c := pipeline.Contract{Access: pipeline.OnGL, Blocks: true, Inputs: []pipeline.Needs{needs}, Screen: &m.Offscreen}
 	windowed := d.Window != Never && m.Window.Absent == ""
+	offscreen, notice := "offscreen, drawn by "+m.Offscreen.Renderer, ""
 	switch {
 	case windowed:
 		c.Screen, c.Notes = &m.Window, []string{"a window, drawn by " + m.Window.Renderer}
@@ -75,11 +76,14 @@ func (d Display) Plan(in []pipeline.Feed, m *pipeline.Machine) (pipeline.Contrac
 		return c, pipeline.KeyErrorf("window", "cannot open a window: %s; window: auto would draw offscreen", m.Window.Absent)
 	case m.Offscreen.Absent != "":
 		return c, errors.New("cannot draw: " + m.Offscreen.Absent)
-	case d.Window == AutoWindow:
-		c.Notes = []string{"offscreen, drawn by " + m.Offscreen.Renderer + ", because " + m.Window.Absent}
+	case d.Window == Never:
+		c.Notes = []string{offscreen}
+	case m.Window.Absent == noServer:
+		notice = offscreen + ", because " + noServer
+		c.Notes = []string{notice}
 	default:
-		c.Notes = []string{"offscreen, drawn by " + m.Offscreen.Renderer}
+		c.Fallbacks = []string{offscreen + ", because " + m.Window.Absent}
 	}
-	c.Work = pipeline.WorkFunc(func(env *pipeline.Env) (pipeline.Worker, error) { return d.start(env, windowed) })
+	c.Work = pipeline.WorkFunc(func(env *pipeline.Env) (pipeline.Worker, error) { return d.start(env, windowed, notice) })
 	return c, nil
 }

@@ -22,7 +22,7 @@ const trialTime = 5 * time.Second
 func (d Display) survey(m *pipeline.Machine, all bool) {
 	unknown := func(s pipeline.Screen) bool { return s.Absent == "" && s.Renderer == "" }
 	if (all || d.Window != Never) && unknown(m.Window) {
-		m.Window = examine(m.GPU != nil, func() (canvas, error) { return openWindow(windowSettings{}) })
+		m.Window = examine(m.GPU != nil, func() (canvas, error) { return openWindow(windowSettings{closed: func() {}}) })
 	}
 	if (all || d.Window == Never || m.Window.Absent != "") && unknown(m.Offscreen) {
 		m.Offscreen = examine(m.GPU != nil, openOffscreen)

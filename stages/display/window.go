@@ -1,7 +1,6 @@
 package display
 
 import (
-	"errors"
 	"fmt"
 	"image"
 	"runtime"
@@ -15,7 +14,7 @@ import (
 type windowSettings struct {
 	name       string
 	fullscreen bool
-	closed     func() // the user has closed the window
+	closed     func() // the user has closed the window, or it has ended
 }
 
 // window stays hidden until it knows the size of its frames.
@@ -25,6 +24,7 @@ type window struct {
 	context sync.Mutex // held while the context is current on some thread
 	area    atomic.Pointer[image.Point]
 	frames  atomic.Int64
+	ended   atomic.Bool // the server no longer shows it
 	// redraw draws the frame on show again, with the context current. It is nil between plans.
 	redraw func()
 
@@ -33,6 +33,7 @@ type window struct {
 	restored  image.Rectangle // where it was before it filled the screen
 	stale     bool
 	titled    time.Time
+	failure   error // why it ended, unless it was destroyed
 }
 
 func openWindow(s windowSettings) (canvas, error) {
@@ -48,6 +49,9 @@ func openWindow(s windowSettings) (canvas, error) {
 }
 
 func (w *window) create() (err error) {
+	if err := connectionLost(); err != nil {
+		return err
+	}
 	glfw.WindowHint(glfw.ClientAPI, glfw.OpenGLESAPI)
 	glfw.WindowHint(glfw.ContextCreationAPI, glfw.EGLContextAPI)
 	glfw.WindowHint(glfw.ContextVersionMajor, 3)
@@ -60,7 +64,7 @@ func (w *window) create() (err error) {
 		return err
 	}
 	if w.glfw == nil {
-		return errors.New("the driver refused it")
+		return takeComplaint()
 	}
 	w.glfw.SetFramebufferSizeCallback(func(_ *glfw.Window, width, height int) { w.resized(image.Pt(width, height)) })
 	w.glfw.SetRefreshCallback(func(*glfw.Window) { w.stale = true })
@@ -73,6 +77,29 @@ func (w *window) create() (err error) {
 	w.resized(image.Pt(w.glfw.GetFramebufferSize()))
 	desktop.windows[w] = true
 	return nil
+}
+
+// end stops the run. The frames on their way drain, and close reports the failure.
+func (w *window) end(failure error) {
+	delete(desktop.windows, w)
+	w.failure = failure
+	w.ended.Store(true)
+	w.closed()
+}
+
+// excuse drops an error that only follows from the window's end.
+func (w *window) excuse(err error) error {
+	if err == nil {
+		return nil
+	}
+	_ = onDesktop(func() error { // err says more than a failure to look
+		checkWindows()
+		return nil
+	})
+	if w.ended.Load() {
+		return nil
+	}
+	return err
 }
 
 func (w *window) resized(size image.Point) {
@@ -110,21 +137,24 @@ func (w *window) tend() {
 	}
 	if w.stale && w.context.TryLock() {
 		defer w.context.Unlock()
-		if w.stale = false; w.redraw != nil {
-			w.glfw.MakeContextCurrent()
+		if w.stale = false; w.redraw != nil && w.makeCurrent() == nil {
 			defer glfw.DetachCurrentContext()
 			w.redraw()
 		}
 	}
 }
 
+func (w *window) makeCurrent() error {
+	if w.glfw.MakeContextCurrent(); glfw.GetCurrentContext() != w.glfw {
+		return fmt.Errorf("cannot draw in the window: %w", takeComplaint())
+	}
+	return nil
+}
+
 func (w *window) enter() error {
 	w.context.Lock()
 	runtime.LockOSThread()
-	err := guarded(func() error {
-		w.glfw.MakeContextCurrent()
-		return nil
-	})
+	err := guarded(w.makeCurrent)
 	if err != nil {
 		runtime.UnlockOSThread()
 		w.context.Unlock()
@@ -144,7 +174,7 @@ func (w *window) fit(size image.Point) error {
 	glfw.SwapInterval(1)
 	return onDesktop(func() error {
 		shown := w.frameSize.X > 0
-		if w.frameSize = size; shown {
+		if w.frameSize = size; shown || w.ended.Load() {
 			return nil
 		}
 		if monitor := glfw.GetPrimaryMonitor(); monitor != nil {
@@ -167,6 +197,10 @@ func (w *window) fit(size image.Point) error {
 func (w *window) size() image.Point { return *w.area.Load() }
 
 func (w *window) swap(isNew bool) {
+	// On a broken connection, Mesa's software renderer never returns from a swap.
+	if w.ended.Load() || connectionLost() != nil {
+		return
+	}
 	if isNew {
 		w.frames.Add(1)
 	}
@@ -178,6 +212,6 @@ func (w *window) close() error {
 	return onDesktop(func() error {
 		delete(desktop.windows, w)
 		w.glfw.Destroy()
-		return nil
+		return w.failure
 	})
 }

@@ -33,8 +33,8 @@ func background(t *testing.T, cmd *exec.Cmd) {
 	})
 }
 
-// startDesktop points DISPLAY at a new X server with a window manager.
-func startDesktop(t *testing.T) {
+// startDesktop points DISPLAY at a new X server with a window manager, and returns the server.
+func startDesktop(t *testing.T) *os.Process {
 	numbers, toServer, err := os.Pipe()
 	if err != nil {
 		t.Fatal(err)
@@ -55,6 +55,7 @@ func startDesktop(t *testing.T) {
 		_, err := os.Stat(ready)
 		return err
 	})
+	return server.Process
 }
 
 func eventually(t *testing.T, check func() error) {
@@ -190,4 +191,28 @@ func TestWindow(t *testing.T) {
 			t.Fatal(err)
 		}
 	})
+}
+
+// Each case also shows that the process can open a window after the case before it.
+func TestAWindowThatIsTakenAwayEndsTheRunWithItsSnapshot(t *testing.T) {
+	const lost = "screen: the display server at DISPLAY=:"
+	for _, c := range []struct{ how, want string }{{"windowclose", ""}, {"windowkill", lost}, {"server", lost}} {
+		for fps, via := range map[float64]frame.Via{0.001: frame.AutoVia, 200: frame.EGLImage} {
+			t.Run(fmt.Sprintf("%s/%v fps", c.how, fps), func(t *testing.T) {
+				server, path := startDesktop(t), filepath.Join(t.TempDir(), "last.png")
+				r := show(t, fps, map[string]display.Display{"screen": {Snapshot: path}}, via)
+				id, whole := findWindow(t, "screen"), image.Rect(0, 0, 320, 160)
+				expectWindow(t, id, whole.Size(), whole)
+				if c.how != "server" {
+					xdotool(t, c.how, id)
+				} else if err := server.Signal(syscall.SIGTERM); err != nil {
+					t.Fatal(err)
+				}
+				if err := r.Wait(); (err == nil) != (c.want == "") || err != nil && !strings.HasPrefix(err.Error(), c.want) {
+					t.Errorf("got %v, want %q", err, c.want)
+				}
+				expectShown(t, path, quarters())
+			})
+		}
+	}
 }

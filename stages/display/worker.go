@@ -23,8 +23,8 @@ type worker struct {
 	window *window
 }
 
-func (d Display) start(env *pipeline.Env, windowed bool) (pipeline.Worker, error) {
-	s, err := pipeline.Keep(env, func() (*screen, error) { return d.open(env, windowed) })
+func (d Display) start(env *pipeline.Env, windowed bool, notice string) (pipeline.Worker, error) {
+	s, err := pipeline.Keep(env, func() (*screen, error) { return d.open(env, windowed, notice) })
 	if err != nil {
 		return nil, err
 	}
@@ -42,7 +42,8 @@ func (d Display) start(env *pipeline.Env, windowed bool) (pipeline.Worker, error
 	return w, nil
 }
 
-func (d Display) open(env *pipeline.Env, windowed bool) (*screen, error) {
+// open runs once in a run, and logs the notice if there is one.
+func (d Display) open(env *pipeline.Env, windowed bool, notice string) (*screen, error) {
 	if err := prepareSnapshot(d.Snapshot); err != nil {
 		return nil, err
 	}
@@ -53,10 +54,13 @@ func (d Display) open(env *pipeline.Env, windowed bool) (*screen, error) {
 		}
 	}
 	s, err := openScreen(open)
-	if err == nil {
-		s.snapshotPath = d.Snapshot
+	if err != nil {
+		return nil, err
 	}
-	return s, err
+	if s.snapshotPath = d.Snapshot; notice != "" {
+		env.Log.Info(notice)
+	}
+	return s, nil
 }
 
 func (w *worker) prepare() (err error) {
@@ -87,7 +91,7 @@ func (w *worker) AllocImage(f frame.Format, arrays bool) (frame.Buffer, error) {
 
 func (w *worker) Process(ctx context.Context, in []*frame.Frame, _ *frame.Frame) error {
 	if w.window != nil {
-		return w.with(func() error { return w.show(ctx, in[0]) })
+		return w.window.excuse(w.with(func() error { return w.show(ctx, in[0]) }))
 	}
 	return w.show(ctx, in[0])
 }
@@ -107,15 +111,24 @@ func (w *worker) show(ctx context.Context, f *frame.Frame) error {
 
 func (w *worker) draw(ctx context.Context, isNew bool) error {
 	w.painter.paint(w.shown, w.canvas.size())
-	w.canvas.swap(isNew)
 	if code := gles2.GetError(); code != gles2.NO_ERROR {
 		return fmt.Errorf("GL failed to draw (error %#x)", code)
 	}
-	return w.display.Finish(ctx)
+	// Finishing first leaves the connection the least time to break after the swap has looked.
+	if err := w.display.Finish(ctx); err != nil {
+		return err
+	}
+	w.canvas.swap(isNew)
+	return nil
 }
 
 func (w *worker) redraw() {
-	// Mesa gives the window's buffer its new size only at a swap, so it takes two.
+	// Mesa gives the window's buffer its new size only at a swap, so it takes two, and a
+	// window that is still empty needs one for its first frame to fit.
+	if w.shown == 0 {
+		gles2.Clear(gles2.COLOR_BUFFER_BIT)
+		w.canvas.swap(false)
+	}
 	for i := 0; i < 2 && w.shown != 0; i++ {
 		if err := w.draw(context.Background(), false); err != nil {
 			w.env.Log.Warn("cannot repaint the window: " + err.Error())
@@ -126,18 +139,18 @@ func (w *worker) redraw() {
 
 func (w *worker) Close() (err error) {
 	if w.window != nil {
-		if err := w.canvas.enter(); err != nil {
-			return err
-		}
+		w.window.context.Lock()
 		w.window.redraw = nil
+		w.window.context.Unlock()
+		if err := w.canvas.enter(); err != nil {
+			// GL ignores calls without a context, and its objects go with the window.
+			return errors.Join(err, w.intake.close())
+		}
 	}
 	if w.snapshotPath != "" && w.shown != 0 {
-		if w.window != nil { // a swap leaves the window's buffer undefined
-			w.painter.paint(w.shown, w.canvas.size())
-		}
-		w.snapshot = readBack(w.canvas.size())
+		err = w.takeSnapshot()
 	}
-	err = w.display.Finish(context.Background())
+	err = errors.Join(err, w.display.Finish(context.Background()))
 	if w.intake != nil {
 		err = errors.Join(err, w.intake.close())
 	}
@@ -145,4 +158,18 @@ func (w *worker) Close() (err error) {
 		w.painter.close()
 	}
 	return errors.Join(err, w.canvas.leave())
+}
+
+func (w *worker) takeSnapshot() error {
+	size := w.canvas.size()
+	if w.window != nil { // its own buffer is undefined after a swap, and gone once it has ended
+		var page framebuffer
+		defer page.delete()
+		if err := page.fit(size); err != nil {
+			return err
+		}
+		w.painter.paint(w.shown, size)
+	}
+	w.snapshot = readBack(size)
+	return nil
 }
