@@ -9,6 +9,8 @@ import (
 
 // Stage is a stage's settings: one struct, passed by value, that is also a [Source] or
 // an [Operator]. Its zero values are the defaults, and its field tags declare its keys.
+// A file's name is tagged path:"true", with writes:"true" for an output and numbered:"true"
+// if it may hold a counter, so that validation keeps outputs off the graph's other files.
 //
 // It may have a method Validate() error for rules that tags cannot state. That may read
 // a file, but must open no device.

@@ -53,6 +53,7 @@ func (v *validator) validate() error {
 		v.checkSettings(n)
 	}
 	v.checkWiring()
+	v.checkFiles()
 	return v.result()
 }
 

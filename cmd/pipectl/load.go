@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -24,6 +25,8 @@ func (f *graphFile) attach(cmd *cobra.Command) *cobra.Command {
 		}
 		return nil
 	}
+	run := cmd.RunE
+	cmd.RunE = func(cmd *cobra.Command, args []string) error { return f.relabel(run(cmd, args)) }
 	cmd.Flags().StringVar(&f.backend, "backend", "", "where kernels run, in place of the file's choice: auto, cuda or cpu")
 	cmd.Flags().StringArrayVar(&f.set, "set", nil, "override the file with `stage.key=value`, such as rect.from.memory=managed; repeatable")
 	return cmd
@@ -38,6 +41,17 @@ func (f *graphFile) load(path string) (*pipeline.Graph, error) {
 		return nil, wrongCallf("--backend %q is unknown; %s", f.backend, settings.Hint(f.backend, backend.Choices()))
 	}
 	return pipeline.Load(path, f.types, append(f.set, "backend="+backend.String())...)
+}
+
+// relabel blames --backend for the problems of the override that load makes of it.
+func (f *graphFile) relabel(err error) error {
+	problems, _ := errors.AsType[pipeline.Problems](err)
+	for _, p := range problems {
+		if f.backend != "" && strings.EqualFold(p.Position.File, "--set backend="+f.backend) {
+			p.Position.File = "--backend " + f.backend
+		}
+	}
+	return err
 }
 
 func validateCommand(types []pipeline.Stage) *cobra.Command {

@@ -48,8 +48,8 @@ func (r *runner) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	if r.statsPath != "" {
-		if sameFile(r.statsPath, args[0]) {
-			return wrongCallf("--stats would replace the pipeline's own file")
+		if err := g.CheckOutput(r.statsPath); err != nil {
+			return wrongCallf("--stats %w", err)
 		}
 		if err := atomicfile.Check(r.statsPath); err != nil {
 			return wrongCallf("--stats: %w", err)
@@ -65,7 +65,7 @@ func (r *runner) run(cmd *cobra.Command, args []string) error {
 	run := g.Start(ctx, r.options)
 	supervise(run, signals, abandon, console)
 
-	if err = run.Wait(); ctx.Err() != nil && errors.Is(err, context.Canceled) {
+	if err = r.file.relabel(run.Wait()); ctx.Err() != nil && errors.Is(err, context.Canceled) {
 		err = errors.New("interrupted twice, so the frames on their way were abandoned")
 	}
 	stats := run.Stats()
@@ -76,12 +76,6 @@ func (r *runner) run(cmd *cobra.Command, args []string) error {
 		console.println("Stopped before every source had given a frame.")
 	}
 	return errors.Join(err, statsErr)
-}
-
-func sameFile(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
 // supervise shows the run's progress and answers signals, until the run has ended.
@@ -98,8 +92,8 @@ func supervise(run *pipeline.Run, signals *interrupts, abandon func(), console *
 			return
 		case now := <-refresh:
 			console.setStatus(status.text(now, run.Plan(), run.Stats()))
-		case <-signals.caught:
-			switch signals.count(time.Now()) {
+		case caught := <-signals.caught:
+			switch signals.count(caught, time.Now()) {
 			case 1:
 				console.println("Stopping; interrupt again to abandon the frames on their way.")
 				run.Stop()

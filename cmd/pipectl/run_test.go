@@ -68,7 +68,7 @@ func TestAFailureWhileRunningEndsWithStatus1AndStatistics(t *testing.T) {
 }
 
 func TestASignalDrainsAndEndsWithStatus0(t *testing.T) {
-	for _, signal := range []os.Signal{os.Interrupt, syscall.SIGTERM} {
+	for _, signal := range []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP} {
 		t.Run(signal.String(), func(t *testing.T) {
 			w := newWorkspace(t)
 			cmd := w.command("run", "p.yaml", "--stats", "s.json")
@@ -80,6 +80,99 @@ func TestASignalDrainsAndEndsWithStatus0(t *testing.T) {
 				t.Errorf("%d files, with the statistics %+v", w.count("out/*"), s)
 			}
 		})
+	}
+}
+
+func TestAHangupIsIgnoredUnderNohup(t *testing.T) {
+	w := newWorkspace(t)
+	cmd := w.command("run", "p.yaml", "--frames", "20", "--set", "cam.live=true", "--stats", "s.json")
+	nohup, err := exec.LookPath("nohup")
+	w.must(err)
+	cmd.Path, cmd.Args = nohup, append([]string{nohup}, cmd.Args...)
+	w.must(cmd.Start())
+	w.await("a frame", func() bool { return w.count("out/*.png") > 0 })
+	w.must(cmd.Process.Signal(syscall.SIGHUP))
+	w.must(cmd.Wait())
+	if s := w.stats("s.json"); s.Stages["cam"].Frames != 20 {
+		t.Errorf("the statistics are %+v", s)
+	}
+}
+
+const screenFile = "stages:\n  cam: {type: test, size: 64x48}\n  screen: {type: display, from: cam, snapshot: last.png}\n"
+
+func TestARunOutlivesTheReaderOfItsLog(t *testing.T) {
+	w := newWorkspace(t)
+	w.write("p.yaml", screenFile)
+	reader, log, err := os.Pipe()
+	w.must(err)
+	w.must(reader.Close())
+	cmd := w.command("run", "p.yaml", "--frames", "2", "--stats", "s.json")
+	cmd.Stderr = log
+	w.must(cmd.Run())
+	w.must(log.Close())
+	if s := w.stats("s.json"); s.Stages["cam"].Frames != 2 || w.count("last.png") != 1 {
+		t.Errorf("%d snapshots, with the statistics %+v", w.count("last.png"), s)
+	}
+}
+
+func TestARunSaysThatItDrawsOffscreen(t *testing.T) {
+	w := newWorkspace(t)
+	w.write("p.yaml", screenFile)
+	for _, c := range []struct {
+		server, set, want string
+		status            int
+	}{
+		{"", "strict=true", "screen: offscreen, drawn by", 0},
+		{"nonsense", "strict=false", "warning: screen: offscreen, drawn by", 0},
+		{"nonsense", "strict=true", "p.yaml:3:3: screen: strict forbids this fallback: offscreen", 2},
+	} {
+		cmd := w.command("run", "p.yaml", "--frames", "2", "--set", c.set)
+		cmd.Env = append(cmd.Env, "DISPLAY="+c.server)
+		out, err := cmd.CombinedOutput()
+		log := "\n" + string(out)
+		if cmd.ProcessState.ExitCode() != c.status || strings.Count(log, "\n"+c.want) != 1 || strings.Contains(log, "PlatformError") {
+			t.Errorf("%+v: %v%s", c, err, log)
+		}
+	}
+}
+
+func TestAPipeWithoutAReaderFailsTheRun(t *testing.T) {
+	for _, flag := range []string{"--stats=pipe.png", "--set=save.path=pipe.png"} {
+		t.Run(flag, func(t *testing.T) {
+			w := newWorkspace(t)
+			w.must(syscall.Mkfifo(filepath.Join(w.dir, "pipe.png"), 0o600))
+			_, log := w.pipectl(1, "run", "p.yaml", "--frames", "1", flag)
+			w.expect(log, "cannot write pipe.png: it is a pipe that nothing has opened")
+		})
+	}
+}
+
+func TestNoOutputReplacesAnotherFileOfTheRun(t *testing.T) {
+	w := newWorkspace(t)
+	w.pipectl(0, "run", "p.yaml", "--frames", "2")
+	w.write("again.yaml", "stages:\n  in: {type: file, path: out/%03d.png}\n  save: {type: images, from: in, path: out/%03d.png}\n")
+	w.write("screen.yaml", screenFile+"  save: {type: images, from: cam, path: last.png}\n")
+	for call, want := range map[string]string{
+		"run again.yaml":       `again.yaml:3:40: save: path "out/%03d.png" would replace what in reads`,
+		"validate screen.yaml": `screen.yaml:4:41: save: path "last.png" would replace what screen writes`,
+		"run again.yaml --set save.path=b.png --stats out/001.png": "--stats would replace what in reads",
+		"run p.yaml --stats out/100.png":                           "--stats would replace what save writes",
+	} {
+		_, log := w.pipectl(2, strings.Fields(call)...)
+		w.expect(log, want)
+	}
+}
+
+func TestAMissingGPUIsBlamedOnTheFlagThatAskedForIt(t *testing.T) {
+	w := newWorkspace(t)
+	for _, command := range []string{"run", "plan"} {
+		for _, flag := range []string{"--backend cuda", "--set backend=cuda"} {
+			cmd := w.command(strings.Fields(command + " p.yaml " + flag)...)
+			cmd.Env = append(cmd.Env, "CUDA_VISIBLE_DEVICES=-1")
+			if out, err := cmd.CombinedOutput(); cmd.ProcessState.ExitCode() != 2 || !strings.HasPrefix(string(out), flag+": the backend is cuda") {
+				t.Errorf("%s %s: %v\n%s", command, flag, err, out)
+			}
+		}
 	}
 }
 
@@ -99,20 +192,21 @@ func TestRepeatedSignalsEndARunThatCannotDrain(t *testing.T) {
 		for log.Scan() && !strings.HasPrefix(log.Text(), answer) {
 		}
 	}
-	reader, err := os.OpenFile(filepath.Join(w.dir, "out", "001.png"), os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	w.must(err)
 	for log.Scan() {
 	}
 	if err := cmd.Wait(); cmd.ProcessState.ExitCode() != 1 || !strings.Contains(w.stats("s.json").Error, "interrupted twice") {
 		t.Errorf("the run ended with %v", err)
 	}
-	w.must(reader.Close())
 }
 
 func TestOneRequestDeliveredTwiceCountsOnce(t *testing.T) {
 	var i interrupts
 	now := time.Now()
-	if got := [3]int{i.count(now), i.count(now.Add(time.Millisecond)), i.count(now.Add(time.Second))}; got != [3]int{1, 0, 2} {
+	got := [4]int{
+		i.count(syscall.SIGHUP, now), i.count(os.Interrupt, now.Add(time.Millisecond)),
+		i.count(syscall.SIGHUP, now.Add(time.Second)), i.count(os.Interrupt, now.Add(time.Second)),
+	}
+	if got != [4]int{1, 0, 0, 2} {
 		t.Errorf("the signals count as %v", got)
 	}
 }

@@ -4,6 +4,7 @@ package atomicfile
 
 import (
 	"bufio"
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -15,8 +16,17 @@ import (
 )
 
 // Write gives path the content that write produces, and makes its folders. If anything
-// fails, an older file stays as it was.
+// fails, an older file stays as it was. A pipe is written in place, and its reader is
+// waited for until it has stalled for five seconds.
 func Write(path string, write func(io.Writer) error) error {
+	return WriteContext(context.Background(), path, write)
+}
+
+// WriteContext is Write, but also gives up on a pipe when ctx ends.
+func WriteContext(ctx context.Context, path string, write func(io.Writer) error) error {
+	if info, err := os.Stat(path); err == nil && info.Mode().Type() == fs.ModeNamedPipe {
+		return describe(path, writePipe(ctx, path, patience, write))
+	}
 	return describe(path, replace(path, write))
 }
 
@@ -80,7 +90,7 @@ func createBeside(path string) (f *os.File, target string, err error) {
 	return f, target, err
 }
 
-func fill(f *os.File, write func(io.Writer) error) error {
+func fill(f io.WriteCloser, write func(io.Writer) error) error {
 	w := bufio.NewWriterSize(f, 64<<10)
 	err := write(w)
 	if err == nil {

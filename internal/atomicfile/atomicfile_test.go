@@ -1,6 +1,7 @@
 package atomicfile
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -9,6 +10,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 )
 
 func writing(text string, result error) func(io.Writer) error {
@@ -81,4 +83,37 @@ func TestCheckRefusesWhatCannotBeAFile(t *testing.T) {
 			t.Errorf("%s gives %v, want %v", path, err, want)
 		}
 	}
+}
+
+func TestAWaitForAPipesReaderEnds(t *testing.T) {
+	path, large := filepath.Join(t.TempDir(), "pipe"), writing(strings.Repeat("x", 4<<20), nil)
+	must(t, syscall.Mkfifo(path, 0o600))
+	expectEnd := func(want string) {
+		t.Helper()
+		if err := writePipe(t.Context(), path, 50*time.Millisecond, large); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+		ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+		defer cancel()
+		if err := writePipe(ctx, path, time.Hour, large); !errors.Is(err, context.DeadlineExceeded) {
+			t.Errorf("an ended context gives %v", err)
+		}
+	}
+	expectEnd("nothing has opened")
+	idle, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	must(t, err)
+	expectEnd("has taken nothing")
+	must(t, idle.Close())
+}
+
+func TestAPipesReaderMayComeLate(t *testing.T) {
+	path, text := filepath.Join(t.TempDir(), "pipe"), strings.Repeat("x", 1<<20)
+	must(t, syscall.Mkfifo(path, 0o600))
+	written := make(chan error)
+	go func() { written <- writePipe(t.Context(), path, time.Hour, writing(text, nil)) }()
+	time.Sleep(10 * pipeRetry)
+	if got, err := os.ReadFile(path); string(got) != text {
+		t.Errorf("the pipe gave %d bytes, %v", len(got), err)
+	}
+	must(t, <-written)
 }

@@ -10,6 +10,8 @@
 //	min:"1" max:"9"  the bounds of a number or a duration, or of each in a list
 //	enum:"a,b"       the choices that this field allows
 //	path:"true"      a file's name, relative to the file that holds it
+//	writes:"true"    the path is written, so no other key of the graph may name its files
+//	numbered:"true"  the path may hold a counter such as %05d
 //
 // The fields of an embedded struct count as the outer struct's own.
 package settings
@@ -26,6 +28,7 @@ import (
 type field struct {
 	key, doc, byDefault string
 	required, path      bool
+	writes, numbered    bool
 	min, max            string
 	enum                []string
 	index               []int
@@ -46,6 +49,7 @@ func fieldsOf(t reflect.Type) []field {
 			fields = append(fields, field{
 				key: key, doc: f.Tag.Get("doc"), byDefault: f.Tag.Get("default"),
 				required: f.Tag.Get("required") == "true", path: f.Tag.Get("path") == "true",
+				writes: f.Tag.Get("writes") == "true", numbered: f.Tag.Get("numbered") == "true",
 				min: f.Tag.Get("min"), max: f.Tag.Get("max"),
 				enum:  strings.FieldsFunc(f.Tag.Get("enum"), func(r rune) bool { return r == ',' }),
 				index: f.Index, typ: f.Type,

@@ -14,7 +14,7 @@ import (
 
 // File plays a video, an image, or numbered images.
 type File struct {
-	Path     string  `key:"path" required:"true" path:"true" doc:"A video, an image, or numbered images such as in/%05d.png, from the lowest number present."`
+	Path     string  `key:"path" required:"true" path:"true" numbered:"true" doc:"A video, an image, or numbered images such as in/%05d.png, from the lowest number present."`
 	Loop     bool    `key:"loop" doc:"Start again at the end."`
 	Realtime bool    `key:"realtime" doc:"Pace the frames by their times, and treat the source as live."`
 	FPS      float64 `key:"fps" min:"0.01" max:"10000" default:"the file's own, or 30" doc:"Times the frames at this rate, in place of the file's own times."`

@@ -7,13 +7,14 @@ import (
 	"github.com/eglpipe/eglpipe/frame"
 	"github.com/eglpipe/eglpipe/internal/atomicfile"
 	"github.com/eglpipe/eglpipe/internal/device"
+	"github.com/eglpipe/eglpipe/internal/numbered"
 	"github.com/eglpipe/eglpipe/pipeline"
 	"github.com/eglpipe/eglpipe/stages/cuda"
 )
 
 // Images writes each frame to a file.
 type Images struct {
-	Path    string `key:"path" required:"true" path:"true" doc:"A name that ends in .png, .jpg or .npy, such as out/%05d.png. The counter starts at 0 and stands in the last part of the path; without one, each frame replaces the file. %% is a percent sign. Folders are made as needed. An array is height x width, with a last axis for colour; a tensor keeps the four axes of its layout."`
+	Path    string `key:"path" required:"true" path:"true" writes:"true" numbered:"true" doc:"A name that ends in .png, .jpg or .npy, such as out/%05d.png. The counter starts at 0 and stands in the last part of the path; without one, each frame replaces the file. %% is a percent sign. Folders are made as needed. An array is height x width, with a last axis for colour; a tensor keeps the four axes of its layout."`
 	Quality int    `key:"quality" min:"1" max:"100" default:"95" doc:"The quality of a JPEG."`
 }
 
@@ -31,10 +32,10 @@ func (s Images) Validate() error {
 	return err
 }
 
-func (s Images) parse() (filePattern, fileType, error) {
-	pattern, err := parsePattern(s.Path)
+func (s Images) parse() (numbered.Pattern, fileType, error) {
+	pattern, err := numbered.Parse(s.Path)
 	if err != nil {
-		return filePattern{}, nil, &pipeline.KeyError{Key: "path", Err: err}
+		return numbered.Pattern{}, nil, &pipeline.KeyError{Key: "path", Err: err}
 	}
 	kind, err := s.fileType()
 	return pattern, kind, err
@@ -55,12 +56,12 @@ func (s Images) Plan(in []pipeline.Feed, _ *pipeline.Machine) (pipeline.Contract
 	if stored != given {
 		c.Inputs = []pipeline.Needs{{Convert: cuda.Convert{Format: stored}}}
 	}
-	if !pattern.counts {
+	if !pattern.Counts() {
 		c.Notes = []string{"the path has no counter such as %05d, so each frame replaces the file"}
 	}
 	c.Work = pipeline.WorkFunc(func(env *pipeline.Env) (pipeline.Worker, error) {
 		written, err := pipeline.Keep(env, func() (*counter, error) {
-			return new(counter), atomicfile.Check(pattern.name(0))
+			return new(counter), atomicfile.Check(pattern.Name(0))
 		})
 		if err != nil {
 			return nil, &pipeline.KeyError{Key: "path", Err: err}
@@ -76,14 +77,14 @@ type counter uint64
 func (*counter) Close() error { return nil }
 
 type imageWriter struct {
-	pattern filePattern
+	pattern numbered.Pattern
 	encode  encoder
 	written *counter
 }
 
-func (w *imageWriter) Process(_ context.Context, in []*frame.Frame, _ *frame.Frame) error {
-	name := w.pattern.name(uint64(*w.written))
-	if err := atomicfile.Write(name, func(to io.Writer) error { return w.encode(to, in[0]) }); err != nil {
+func (w *imageWriter) Process(ctx context.Context, in []*frame.Frame, _ *frame.Frame) error {
+	name := w.pattern.Name(uint64(*w.written))
+	if err := atomicfile.WriteContext(ctx, name, func(to io.Writer) error { return w.encode(to, in[0]) }); err != nil {
 		return &pipeline.KeyError{Key: "path", Err: err}
 	}
 	*w.written++
