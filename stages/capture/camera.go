@@ -138,7 +138,6 @@ func (c Camera) fallBack(ctx context.Context, env *pipeline.SourceEnv, why error
 		return nil, pipeline.KeyErrorf("device", "no camera: %w; connect one, or set fallback: test", why)
 	}
 	note := fmt.Sprintf("no camera (%v), so this is the test picture", why)
-	logOf(env).Warn(note)
 	test := Test{Size: c.Size, FPS: c.FPS, Format: cameraFormats[c.Format].pixel, Common: c.Common}
 	return test.openWith(ctx, env, []string{note})
 }

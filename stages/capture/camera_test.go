@@ -1,10 +1,8 @@
 package capture
 
 import (
-	"bytes"
 	"fmt"
 	"image"
-	"log/slog"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -26,8 +24,7 @@ func TestWithoutACamera(t *testing.T) {
 	wantError(t, err, "not a video capture device")
 	wantError(t, Camera{Device: "0"}.Validate(), "/dev/video0")
 
-	var log bytes.Buffer
-	env := &pipeline.SourceEnv{Log: slog.New(slog.NewTextHandler(&log, nil))}
+	env := &pipeline.SourceEnv{}
 	r, err := Camera{Device: absent, Size: tiny, FPS: 50, Fallback: TestFallback}.Open(t.Context(), env)
 	if err != nil {
 		t.Fatal(err)
@@ -37,7 +34,6 @@ func TestWithoutACamera(t *testing.T) {
 		t.Errorf("got %s with %+v", got.Format, r.Info())
 	}
 	wantText(t, strings.Join(r.Info().Fallbacks, ""), absent, "test picture")
-	wantText(t, log.String(), absent, "test picture")
 }
 
 func TestACameraCanBeAssumed(t *testing.T) {
