@@ -197,8 +197,7 @@ func (w *window) fit(size image.Point) error {
 func (w *window) size() image.Point { return *w.area.Load() }
 
 func (w *window) swap(isNew bool) {
-	// On a broken connection, Mesa's software renderer never returns from a swap.
-	if w.ended.Load() || connectionLost() != nil {
+	if w.ended.Load() {
 		return
 	}
 	if isNew {

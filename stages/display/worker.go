@@ -111,15 +111,11 @@ func (w *worker) show(ctx context.Context, f *frame.Frame) error {
 
 func (w *worker) draw(ctx context.Context, isNew bool) error {
 	w.painter.paint(w.shown, w.canvas.size())
+	w.canvas.swap(isNew)
 	if code := gles2.GetError(); code != gles2.NO_ERROR {
 		return fmt.Errorf("GL failed to draw (error %#x)", code)
 	}
-	// Finishing first leaves the connection the least time to break after the swap has looked.
-	if err := w.display.Finish(ctx); err != nil {
-		return err
-	}
-	w.canvas.swap(isNew)
-	return nil
+	return w.display.Finish(ctx)
 }
 
 func (w *worker) redraw() {

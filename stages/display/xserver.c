@@ -3,9 +3,9 @@
 
 #include <X11/Xlibint.h>
 #include <dlfcn.h>
-#include <poll.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdint.h>
 #include <stdio.h>
 
 // go-gl/glfw links GLFW in, but keeps its header to itself.
@@ -63,6 +63,16 @@ static void in_place_of_exit(Display *display, void *data) {
   XUnlockDisplay(display);
 }
 
+// This stands in front of libxcb's, which answers 0 on a broken connection. Mesa's software
+// renderer would then cut its picture into pieces of that size for ever, and no look before a
+// swap can rule out a break during it. Nothing is sent on such a connection, so any size fits.
+uint32_t xcb_get_maximum_request_length(void *connection) {
+  static uint32_t (*_Atomic libxcb)(void *);
+  if (!libxcb) libxcb = dlsym(RTLD_NEXT, "xcb_get_maximum_request_length");
+  uint32_t words = libxcb(connection);
+  return words ? words : INT32_MAX;
+}
+
 void xs_hush(void) {
   complaint[0] = 0;
   earlier_glfw = glfwSetErrorCallback(on_glfw_error);
@@ -90,17 +100,13 @@ void xs_restore(void) {
   watched = NULL;
 }
 
-// GL reads the socket without Xlib, and keeps what it learns to itself.
-bool xs_lost(void) {
-  struct pollfd server = {.fd = ConnectionNumber(watched), .events = POLLRDHUP};
-  return lost || poll(&server, 1, 0) > 0;
-}
+bool xs_lost(void) { return lost; }
 
 bool xs_has_window(unsigned long window) {
   Window root;
   int x, y;
   unsigned width, height, border, depth;
-  return !xs_lost() && XGetGeometry(watched, window, &root, &x, &y, &width, &height, &border, &depth);
+  return !lost && XGetGeometry(watched, window, &root, &x, &y, &width, &height, &border, &depth);
 }
 
 bool xs_take_refusal(char *text, int size) {

@@ -1,6 +1,6 @@
 // Keeps failures of the X server from ending the process, and GLFW's from being logged.
-// Only the desktop's thread calls these, but for xs_lost and xs_take_complaint. The handlers
-// also run on the threads that draw.
+// Only the desktop's thread calls these, but for xs_take_complaint. The handlers also run
+// on the threads that draw.
 
 #include <stdbool.h>
 
