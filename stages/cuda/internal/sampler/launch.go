@@ -54,9 +54,7 @@ func kernelOf(variant C.int) (*frame.Kernel, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%w; run scripts/build-ptx and build again", err)
 		}
-		k, _ = variants.LoadOrStore(variant, &frame.Kernel{Name: name, PTX: ptx, CPU: func(args []byte, first, end int) {
-			C.sampler_run(variant, unsafe.Pointer(&args[0]), C.int(first), C.int(end))
-		}})
+		k, _ = variants.LoadOrStore(variant, &frame.Kernel{Name: name, PTX: ptx, CPU: cpuVariant(variant).run})
 	}
 	return k.(*frame.Kernel), nil
 }

@@ -1,0 +1,83 @@
+// The sampler in vectors, for CPUs with AVX2 or NEON. It keeps nothing between calls.
+#include "cpu.h"
+
+#if defined(__x86_64__) || defined(__aarch64__)
+
+// cgo refuses -mfma, and the program must start on any x86-64, so only this part is built
+// for AVX2. Everything in it is inlined or local, so no other file can link to it.
+#ifdef __aarch64__
+#include <arm_neon.h>
+
+#include "cpu_neon.h"
+#else
+#include <immintrin.h>
+#ifdef __clang__
+#pragma clang attribute push(__attribute__((target("avx2,fma"))), apply_to = function)
+#else
+#pragma GCC push_options
+#pragma GCC target("avx2,fma")
+#endif
+#include "cpu_avx2.h"
+#endif
+
+#include "map.h"
+
+namespace {
+
+#include "cpu_copy.h"
+#include "cpu_resize.h"
+#include "cpu_warp.h"
+
+template <int CHANNELS>
+bool run_channels(const Args &a, int first, int end) {
+  int tall = a.target.layout == LAYOUT_NV12 || a.target.layout == LAYOUT_I420 ? 2 : 1;
+  first *= tall, end = least(end * tall, a.target.height);
+  if (a.filter == FILTER_COPY) {
+    copy_rows<CHANNELS>(a, first, end, tall);
+    return true;
+  }
+  Groups groups(a.source, CHANNELS);
+  if ((a.filter != FILTER_BILINEAR && a.filter != FILTER_NEAREST) || a.source.wide || !groups.fit()) return false;
+  if (a.map.warp.lens == LENS_NONE) {
+    resize_rows<CHANNELS>(a, groups, first, end);
+  } else {
+    warp_rows<CHANNELS>(a, groups, first, end, tall);
+  }
+  return true;
+}
+
+// Reports whether the target needs only the first channel, as the grey of YUV does.
+bool first_suffices(const Args &a) {
+  const Target &t = a.target;
+  bool gray = t.layout == LAYOUT_GRAY8 || t.layout == LAYOUT_GRAY16 || t.channels == 1;
+  return a.source.channels == 1 || (gray && __builtin_fabsf(a.tint.column[1][0]) + __builtin_fabsf(a.tint.column[2][0]) < 1e-9f);
+}
+
+bool run(const void *args, int first, int end) {
+  Args a;
+  __builtin_memcpy(&a, args, sizeof a);
+  if (first_suffices(a)) return run_channels<1>(a, first, end);
+  return a.tint.keep_alpha ? run_channels<4>(a, first, end) : run_channels<3>(a, first, end);
+}
+
+}  // namespace
+
+#ifdef __aarch64__
+int sampler_has_vectors(void) { return 1; }
+#else
+#ifdef __clang__
+#pragma clang attribute pop
+#else
+#pragma GCC pop_options
+#endif
+int sampler_has_vectors(void) { return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"); }
+#endif
+
+int sampler_run_tuned(const void *args, int first, int end) { return run(args, first, end); }
+
+#else
+
+int sampler_has_vectors(void) { return 0; }
+int sampler_run_tuned(const void *, int, int) { return 0; }
+
+#endif

@@ -1,0 +1,93 @@
+// Bilinear warping, in passes over a strip of a row: locate, find the taps, fetch and blend.
+// The lens is worked out afresh for each frame, by the plain source's own arithmetic.
+#pragma once
+
+#include "cpu_taps.h"
+
+constexpr int warp_strip = 128;  // pixels; a divisor of longest_span
+
+typedef Floats WarpedRow[warp_strip / lanes];
+
+template <int CHANNELS>
+struct WarpReader {
+  static constexpr int channels = CHANNELS;
+  static constexpr float unit = 1.0f / full_weight;
+
+  Floats black[CHANNELS];
+  const WarpedRow *colors;
+  const Floats *cover;
+  long at = 0;
+
+  INLINE Pixels next() {
+    Pixels p;
+    UNROLL
+    for (int i = 0; i < CHANNELS; i++) p.c[i] = blend(black[i], colors[i][at], cover[at]);
+    at++;
+    return p;
+  }
+};
+
+template <Fetch FETCH, int COUNT>
+struct BlendAround {
+  static void run(const Group &group, const Floats *x, const Floats *y, int vectors, WarpedRow *out) {
+    const Group g = group;  // a copy cannot alias the output
+    Taps taps[warp_strip / lanes];
+    WarpedRow down;
+    for (int v = 0; v < vectors; v++) {
+      Ints row = least(truncated(y[v]) >> g.shift_y, g.rows - 2);
+      taps[v] = Taps(g, x[v], FETCH);
+      taps[v].at += row * int(g.plane.pitch);
+      down[v] = share_of_next(y[v], row, g.shift_y);
+    }
+    Offsets<COUNT> offsets(g);
+    for (int v = 0; v < vectors; v++) {
+      Cells<FETCH> upper(row_of(g.plane, 0), taps[v]), lower(row_of(g.plane, 1), taps[v]);
+      UNROLL
+      for (int i = 0; i < COUNT; i++) {
+        Ints order = taps[v].order + offsets.of[i];
+        out[i][v] = blend(upper.blend(order, taps[v].weights), lower.blend(order, taps[v].weights), down[v]);
+      }
+    }
+  }
+};
+
+struct WarpPlaces {
+  WarpedRow x, y, cover;
+
+  __attribute__((noinline)) void fill(const Args &__restrict a, int left, int row, int vectors) {
+    const Box &window = a.target.window;
+    for (int v = 0; v < vectors; v++) {
+      Ints column = lane_numbers() + (left + v * lanes);
+      Places<Floats> p = locate<Form<ANY, WARPED, FILTER_BILINEAR, ANY>>(a, to_floats(column), all(row));
+      x[v] = p.x, y[v] = p.y;
+      cover[v] = (column < window.left) | (column > window.right) ? all(0) : p.cover;
+    }
+  }
+};
+
+template <int CHANNELS>
+void warp_rows(const Args &a, const Groups &groups, int first, int end, int tall) {
+  WarpPlaces places;
+  WarpedRow colors[CHANNELS] = {}, uncovered = {};
+  WarpReader<CHANNELS> reader;
+  for (int i = 0; i < CHANNELS; i++) reader.black[i] = all(a.tint.black[i] * full_weight);
+  reader.colors = colors;
+  Spans spans(a);
+  for (int top = first; top < end; top += tall) {
+    for (int x = 0; x < a.target.width; x += warp_strip) {
+      int count = least(a.target.width - x, warp_strip), vectors = vectors_for(count);
+      for (int y = top; y < least(top + tall, end); y++) {
+        reader.cover = uncovered;
+        if (y >= a.target.window.top && y <= a.target.window.bottom) {
+          places.fill(a, x, y, vectors);
+          reader.cover = places.cover;
+          for (int i = 0; i < groups.count; i++) {
+            const Group &g = groups.group[i];
+            pass_for<BlendAround>(own_fetch(g), g.count)(g, places.x, places.y, vectors, &colors[g.first]);
+          }
+        }
+        spans.write(reader, x, y, count);
+      }
+    }
+  }
+}
