@@ -4,7 +4,7 @@
 
 #include "cpu_taps.h"
 
-constexpr int resize_strip = 1024;  // pixels; a divisor of longest_span
+constexpr int resize_strip = 512;  // pixels; a divisor of longest_span
 
 typedef Floats ResizedRow[resize_strip / lanes];
 
@@ -26,11 +26,32 @@ struct ResizeReader {
   }
 };
 
+// Returns a reader of one row as it is.
+template <int CHANNELS>
+INLINE ResizeReader<CHANNELS> reader_of(const ResizedRow *row) {
+  ResizeReader<CHANNELS> reader;
+  for (int i = 0; i < CHANNELS; i++) reader.upper[i] = reader.lower[i] = row[i], reader.down[i] = all(0);
+  return reader;
+}
+
+INLINE void blacken_bars(const Args &a, int channel, Floats *row, int left, int count) {
+  fill_outside(a.target.window, row, left, count, a.tint.black[channel] * full_weight);
+}
+
+// The four pixels of a block share a load if, all along these rising places, it holds their cells.
+INLINE Fetch flat_fetch(const Group &g, const Floats *x, int count) {
+  const float *place = (const float *)x;
+  int widest = 0;
+  for (int i = 0; i < count; i += 4) widest = most(widest, (int(place[i + 3]) >> g.shift_x) - (int(place[i]) >> g.shift_x));
+  return (widest + 2) * g.step <= SHARED_16 ? SHARED_16 : own_fetch(g);
+}
+
 template <Fetch FETCH, int COUNT>
 struct BlendAcross {
-  static void run(const Group &g, const Byte *row, const Taps *taps, int vectors, ResizedRow *out) {
+  static void run(const Group &g, const Byte *row, const Byte *later_row, const Taps *taps, int vectors, ResizedRow *out) {
     Offsets<COUNT> offsets(g);
     for (int v = 0; v < vectors; v++) {
+      __builtin_prefetch(later_row + taps[v].at[0]);
       Cells<FETCH> cells(row, taps[v]);
       Ints order = taps[v].order, weights = taps[v].weights;
       UNROLL
@@ -61,11 +82,6 @@ class ResizeStrip {
     return places;
   }
 
-  INLINE void blacken(int slot, int channel, int from, int to) {
-    float *row = (float *)rows[slot][channel], black = a.tint.black[channel] * full_weight;
-    for (int i = from; i < to; i++) row[i] = black;
-  }
-
   // Makes sure that a row of a group is blended across, and returns its slot.
   int resized(int group, int y) {
     const Group &g = groups.group[group];
@@ -73,24 +89,21 @@ class ResizeStrip {
     int slot = y & 1;
     if (s.holds[slot] == y) return slot;
     s.holds[slot] = y;
-    pass_for<BlendAcross>(s.fetch, g.count)(g, row_of(g.plane, y), s.taps, vectors_for(count), &rows[slot][g.first]);
-    for (int i = g.first; i < g.first + g.count; i++) {
-      blacken(slot, i, 0, least(a.target.window.left - left, count));
-      blacken(slot, i, most(a.target.window.right + 1 - left, 0), count);
-    }
+    int later = least(y + most(int(a.map.y.scale + 0.5f) >> g.shift_y, 1), g.rows - 1);  // what the next row will likely need
+    pass_for<BlendAcross>(s.fetch, g.count)(g, row_of(g.plane, y), row_of(g.plane, later), s.taps, vectors_for(count), &rows[slot][g.first]);
+    for (int i = g.first; i < g.first + g.count; i++) blacken_bars(a, i, rows[slot][i], left, count);
     return slot;
   }
 
  public:
+  static INLINE int width(const Args &) { return resize_strip; }
+
   INLINE ResizeStrip(const Args &a, const Groups &groups, int left, int count) : a(a), groups(groups), left(left), count(count) {
     Floats *x = rows[0][0];
     for (int v = 0; v < vectors_for(count); v++) x[v] = columns(left + v * lanes);
     for (int i = 0; i < groups.count; i++) {
       const Group &g = groups.group[i];
-      const float *place = (const float *)x;
-      int widest = 0;  // cells from the first pixel of a block to its last
-      for (int p = 0; p < count; p += 4) widest = most(widest, (int(place[p + 3]) >> g.shift_x) - (int(place[p]) >> g.shift_x));
-      Fetch fetch = (widest + 2) * g.step <= SHARED_16 ? SHARED_16 : own_fetch(g);
+      Fetch fetch = flat_fetch(g, x, count);
       for (int v = 0; v < vectors_for(count); v++) state[i].taps[v] = Taps(g, x[v], fetch);
       state[i].fetch = fetch, state[i].holds[0] = state[i].holds[1] = -1;
     }
@@ -111,25 +124,25 @@ class ResizeStrip {
     }
     return reader;
   }
-
-  INLINE ResizeReader<CHANNELS> black_row() {
-    ResizeReader<CHANNELS> reader;
-    for (int group = 0; group < groups.count; group++) state[group].holds[0] = -1;
-    for (int i = 0; i < CHANNELS; i++) {
-      for (int v = 0; v < vectors_for(count); v++) rows[0][i][v] = all(a.tint.black[i] * full_weight);
-      reader.upper[i] = reader.lower[i] = rows[0][i], reader.down[i] = all(0);
-    }
-    return reader;
-  }
 };
 
-template <int CHANNELS>
-void resize_rows(const Args &a, const Groups &groups, int first, int end) {
+// Reports false if the Strip cannot take the job.
+template <template <int> class Strip, int CHANNELS>
+__attribute__((noinline)) bool resize_rows(const Args &a, const Groups &groups, int first, int end) {
   const Box &window = a.target.window;
-  Spans spans(a);
-  for (int x = 0; x < a.target.width; x += resize_strip) {
-    int count = least(a.target.width - x, resize_strip);
-    ResizeStrip<CHANNELS> strip(a, groups, x, count);
-    for (int y = first; y < end; y++) spans.write(y < window.top || y > window.bottom ? strip.black_row() : strip.row(y), x, y, count);
+  int width = Strip<CHANNELS>::width(a);
+  if (width == 0) return false;
+  ResizedRow black[CHANNELS];
+  for (int i = 0; i < CHANNELS; i++) {
+    for (Floats &v : black[i]) v = all(a.tint.black[i] * full_weight);
   }
+  Spans spans(a);
+  for (int x = 0; x < a.target.width; x += width) {
+    int count = least(a.target.width - x, width);
+    Strip<CHANNELS> strip(a, groups, x, count);
+    for (int y = first; y < end; y++) {
+      spans.write(y < window.top || y > window.bottom ? reader_of<CHANNELS>(black) : strip.row(y), x, y, count);
+    }
+  }
+  return true;
 }

@@ -110,3 +110,9 @@ INLINE auto pass_for(Fetch fetch, int count) {
 }
 
 INLINE Floats blend(Floats a, Floats b, Floats share_of_b) { return multiply_add(b - a, share_of_b, a); }
+
+// Sets those of count pixels, from column left, that lie to either side of a window.
+INLINE void fill_outside(const Box &window, Floats *row, int left, int count, float v) {
+  for (int i = 0; i < least(window.left - left, count); i++) ((float *)row)[i] = v;
+  for (int i = most(window.right + 1 - left, 0); i < count; i++) ((float *)row)[i] = v;
+}

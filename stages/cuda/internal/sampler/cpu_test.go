@@ -150,15 +150,22 @@ func randomJob(r *rand.Rand) (j Job, tuned bool) {
 		least = one
 	}
 	from, to := randomSize(r, least), randomSize(r, one)
-	scale := Scale(randomPart(r, from, least), randomPart(r, to, one), Bilinear)
-	switch r.IntN(6) {
-	case 0:
-		to = from
-	case 1:
-		j.Map, j.Map.filter = scale, Nearest
-	case 2, 3:
+	filter := Bilinear
+	kind := r.IntN(8)
+	if kind < 4 {
+		filter = Nearest + Filter(kind)
+	}
+	part, window := randomPart(r, from, least), randomPart(r, to, one)
+	scale := Scale(part, window, filter)
+	if filter == Area && part.Dx() > 300*window.Dx() {
+		tuned = false
+	}
+	switch kind {
+	case 0, 1, 2, 3:
 		j.Map = scale
-	case 4:
+	case 4, 5:
+		to = from
+	case 6:
 		j.Map, to = randomWarp(r, from), from
 	default:
 		j.Map, _ = randomWarp(r, from).then(scale, image.Rectangle{Max: from})

@@ -20,10 +20,11 @@
 #include "cpu_avx2.h"
 #endif
 
-#include "map.h"
+#include "filter.h"
 
 namespace {
 
+#include "cpu_convolve.h"
 #include "cpu_copy.h"
 #include "cpu_resize.h"
 #include "cpu_warp.h"
@@ -37,13 +38,13 @@ bool run_channels(const Args &a, int first, int end) {
     return true;
   }
   Groups groups(a.source, CHANNELS);
-  if ((a.filter != FILTER_BILINEAR && a.filter != FILTER_NEAREST) || a.source.wide || !groups.fit()) return false;
-  if (a.map.warp.lens == LENS_NONE) {
-    resize_rows<CHANNELS>(a, groups, first, end);
-  } else {
-    warp_rows<CHANNELS>(a, groups, first, end, tall);
+  if (a.source.wide || !groups.fit()) return false;
+  if (a.map.warp.lens != LENS_NONE) {
+    if (a.filter == FILTER_BILINEAR) warp_rows<CHANNELS>(a, groups, first, end, tall);
+    return a.filter == FILTER_BILINEAR;
   }
-  return true;
+  if (a.filter == FILTER_AREA || a.filter == FILTER_BICUBIC) return resize_rows<ConvolveStrip, CHANNELS>(a, groups, first, end);
+  return resize_rows<ResizeStrip, CHANNELS>(a, groups, first, end);
 }
 
 // Reports whether the target needs only the first channel, as the grey of YUV does.

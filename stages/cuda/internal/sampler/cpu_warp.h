@@ -39,6 +39,16 @@ struct BlendAround {
       taps[v].at += row * int(g.plane.pitch);
       down[v] = share_of_next(y[v], row, g.shift_y);
     }
+    // A strip that strides through its source misses the cache at most pixels. Asking for
+    // them all at once overlaps the waits.
+    for (int v = 0; v < vectors && __builtin_fabsf(x[v][lanes - 1] - x[v][0]) > 3 * lanes; v++) {
+      const u32 *at = (const u32 *)&taps[v].at;
+      UNROLL
+      for (int i = 0; i < lanes; i += 2) {
+        __builtin_prefetch(row_of(g.plane, 0) + at[i]);
+        __builtin_prefetch(row_of(g.plane, 1) + at[i]);
+      }
+    }
     Offsets<COUNT> offsets(g);
     for (int v = 0; v < vectors; v++) {
       Cells<FETCH> upper(row_of(g.plane, 0), taps[v]), lower(row_of(g.plane, 1), taps[v]);
@@ -52,21 +62,29 @@ struct BlendAround {
 };
 
 struct WarpPlaces {
-  WarpedRow x, y, cover;
+  WarpedRow x, y, shown;
 
+  // This is locate, of map.h, in three loops: as one, its chain of arithmetic is too long
+  // for the CPU to overlap one vector with the next.
   __attribute__((noinline)) void fill(const Args &__restrict a, int left, int row, int vectors) {
-    const Box &window = a.target.window;
+    const Warp &w = a.map.warp;
+    for (int v = 0; v < vectors; v++) x[v] = along(a.map.x, to_floats(lane_numbers() + (left + v * lanes)));
+    Floats line = along(a.map.y, all(row));
     for (int v = 0; v < vectors; v++) {
-      Ints column = lane_numbers() + (left + v * lanes);
-      Places<Floats> p = locate<Form<ANY, WARPED, FILTER_BILINEAR, ANY>>(a, to_floats(column), all(row));
-      x[v] = p.x, y[v] = p.y;
-      cover[v] = (column < window.left) | (column > window.right) ? all(0) : p.cover;
+      Places<Floats> p = through_lens(w, x[v], line);
+      x[v] = p.x, y[v] = p.y, shown[v] = p.cover;
     }
+    for (int v = 0; v < vectors; v++) {
+      Floats across = dot(w.k[0], x[v], y[v]), down = dot(w.k[1], x[v], y[v]);
+      x[v] = along(w.x, across), y[v] = along(w.y, down);
+      shown[v] = shown[v] * cover(across, w.width) * cover(down, w.height);
+    }
+    fill_outside(a.target.window, shown, left, vectors * lanes, 0);
   }
 };
 
 template <int CHANNELS>
-void warp_rows(const Args &a, const Groups &groups, int first, int end, int tall) {
+__attribute__((noinline)) void warp_rows(const Args &a, const Groups &groups, int first, int end, int tall) {
   WarpPlaces places;
   WarpedRow colors[CHANNELS] = {}, uncovered = {};
   WarpReader<CHANNELS> reader;
@@ -80,7 +98,7 @@ void warp_rows(const Args &a, const Groups &groups, int first, int end, int tall
         reader.cover = uncovered;
         if (y >= a.target.window.top && y <= a.target.window.bottom) {
           places.fill(a, x, y, vectors);
-          reader.cover = places.cover;
+          reader.cover = places.shown;
           for (int i = 0; i < groups.count; i++) {
             const Group &g = groups.group[i];
             pass_for<BlendAround>(own_fetch(g), g.count)(g, places.x, places.y, vectors, &colors[g.first]);
