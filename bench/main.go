@@ -27,10 +27,12 @@ type row struct {
 	Ours       time.Duration `json:"ours_ns"`
 	Theirs     time.Duration `json:"theirs_ns"`
 	Difference float64       `json:"difference"` // the largest, in levels, on a smooth picture
+	// Bias is the peer's own known error, in levels. It is allowed on top of the tolerance.
+	Bias float64 `json:"bias,omitempty"`
 }
 
 // comparisons holds a function for "cpu" and one for "cuda". Each gets a scratch folder.
-var comparisons = map[string]func(d frame.Device, dir string) ([]row, error){}
+var comparisons = map[string]func(d frame.Device, dir string) ([]row, error){"cpu": compareCPU}
 
 func main() {
 	backends := flag.String("backend", "cpu,cuda", "the backends to compare; cuda is left out where there is no GPU")
@@ -75,7 +77,7 @@ func report(rows []row, out string) error {
 		fmt.Printf("| %s | %s | %s | %.1f | %.1f | %.1fx | %.1f |\n", r.Device, r.Job, r.Peer,
 			r.Ours.Seconds()*1e6, r.Theirs.Seconds()*1e6, r.Theirs.Seconds()/r.Ours.Seconds(), r.Difference)
 	}
-	if slices.ContainsFunc(rows, func(r row) bool { return r.Difference > tolerance }) {
+	if slices.ContainsFunc(rows, func(r row) bool { return r.Difference > tolerance+r.Bias }) {
 		return fmt.Errorf("some outputs differ by more than %d levels, so their times do not compare", tolerance)
 	}
 	if out == "" {

@@ -1,4 +1,5 @@
-// The sampler in vectors, for CPUs with AVX2 or NEON. It keeps nothing between calls.
+// The sampler in vectors, for CPUs with AVX2 or NEON. It keeps nothing between calls,
+// and takes up to about 120 KB of the C stack.
 #include "cpu.h"
 
 #if defined(__x86_64__) || defined(__aarch64__)

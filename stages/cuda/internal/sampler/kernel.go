@@ -7,7 +7,6 @@ import "github.com/eglpipe/eglpipe/frame"
 
 // Kernel returns the kernel that does the job, or nil if its PTX is missing, which Load reports.
 func (j Job) Kernel() *frame.Kernel {
-	args := j.args()
-	k, _ := kernelOf(C.sampler_prepare(&args))
+	k, _ := kernelOf(C.int(j.cpuVariant()))
 	return k
 }
