@@ -86,7 +86,7 @@ func compareCPU(d frame.Device, dir string) ([]row, error) {
 	}
 	var rows []row
 	for _, c := range contests {
-		more, err := c.run(d, dir)
+		more, err := c.run(d, dir, cpuRounds)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", c.name, err)
 		}
@@ -95,7 +95,7 @@ func compareCPU(d frame.Device, dir string) ([]row, error) {
 	return rows, nil
 }
 
-func (c cpuContest) run(d frame.Device, dir string) (rows []row, err error) {
+func (c cpuContest) run(d frame.Device, dir string, rounds int) (rows []row, err error) {
 	ours, err := bench.NewTrial(d, c.job)
 	if err != nil {
 		return nil, err
@@ -112,7 +112,7 @@ func (c cpuContest) run(d frame.Device, dir string) (rows []row, err error) {
 		r := row{Device: fmt.Sprintf("CPU, %d cores", runtime.GOMAXPROCS(0)), Job: c.name, Peer: rival.name, Bias: rival.bias}
 		peer, err := rival.start(task)
 		if err == nil {
-			err = errors.Join(r.race(ours, peer, want), peer.close())
+			err = errors.Join(r.race(ours, peer, want, rounds), peer.close())
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", rival.name, err)
@@ -123,7 +123,7 @@ func (c cpuContest) run(d frame.Device, dir string) (rows []row, err error) {
 }
 
 // race fills in the row's measurements.
-func (r *row) race(ours *bench.Trial, peer cpuPeer, want []byte) error {
+func (r *row) race(ours *bench.Trial, peer cpuPeer, want []byte, rounds int) error {
 	got, err := peer.smooth()
 	if err != nil {
 		return err
@@ -132,8 +132,8 @@ func (r *row) race(ours *bench.Trial, peer cpuPeer, want []byte) error {
 		return fmt.Errorf("its output has %d bytes, and ours %d", len(got), len(want))
 	}
 	r.Difference = levelsApart(ours.To, got, want)
-	var us, them [cpuRounds]time.Duration
-	for i := range cpuRounds {
+	us, them := make([]time.Duration, rounds), make([]time.Duration, rounds)
+	for i := range rounds {
 		if us[i], err = ours.Round(); err != nil {
 			return err
 		}
@@ -141,7 +141,7 @@ func (r *row) race(ours *bench.Trial, peer cpuPeer, want []byte) error {
 			return err
 		}
 	}
-	r.Ours, r.Theirs = bench.Median(us[:]), bench.Median(them[:])
+	r.Ours, r.Theirs = bench.Median(us), bench.Median(them)
 	return nil
 }
 

@@ -18,6 +18,9 @@ import (
 //go:embed opencv.py
 var openCVScript string
 
+// python is by default the one that the system's OpenCV is for.
+func python() string { return cmp.Or(os.Getenv("PYTHON"), "/usr/bin/python3") }
+
 // openCV is a Python process that runs opencv.py, and rests between requests.
 type openCV struct {
 	process  *exec.Cmd
@@ -37,7 +40,7 @@ func openCVRival(name, way string) cpuRival {
 		if err != nil {
 			return nil, err
 		}
-		o := &openCV{process: exec.Command(cmp.Or(os.Getenv("PYTHON"), "/usr/bin/python3"), "-c", openCVScript, string(task))}
+		o := &openCV{process: exec.Command(python(), "-c", openCVScript, string(task))}
 		o.process.Stderr = os.Stderr
 		if o.requests, err = o.process.StdinPipe(); err != nil {
 			return nil, err

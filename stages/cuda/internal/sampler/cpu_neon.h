@@ -53,6 +53,6 @@ template <int N>
 INLINE void store_blocks(Byte *to, Ints v) {
   if (N == 16) store(u64(to), v);
   if (N & 8) store(u64(to), uint64x2_t(v)[0]);
-  if (N & 4) store(u64(to) + (N & 8), v[N / 4 - 1]);
+  if constexpr ((N & 4) != 0) store(u64(to) + (N & 8), v[N / 4 - 1]);
   if (N == 2) store(u64(to), uint16x8_t(v)[0]);
 }
