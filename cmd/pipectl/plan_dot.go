@@ -21,7 +21,8 @@ func planDot(plan *pipeline.Plan) string {
 		if e.Copies > 0 {
 			color = "red"
 		}
-		label := dotString(e.Format, fmt.Sprintf("%s, %s", e.Memory, e.Via), copiesText(e.Copies))
+		memory, via := wayText(e)
+		label := dotString(e.Format, memory+", "+via, copiesText(e.Copies))
 		fmt.Fprintf(&b, "  %s -> %s [label=%s, tooltip=%s, color=%s];\n", dotString(e.From), dotString(e.To), label, dotString(e.Note), color)
 	}
 	return b.String() + "}\n"

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/eglpipe/eglpipe/pipeline"
 )
@@ -22,8 +23,9 @@ func planText(plan *pipeline.Plan, file string) string {
 	edges := newTable("EDGE", "FORMAT", "MEMORY", "VIA", "COPIES", "QUEUE")
 	for _, e := range plan.Edges {
 		copies += e.Copies
-		edges.row(e.From+" -> "+e.To, e.Format, e.Memory, e.Via, e.Copies, queueText(e))
-		edges.note(e.Note)
+		memory, via := wayText(e)
+		edges.row(e.From+" -> "+e.To, e.Format, memory, via, e.Copies, queueText(e))
+		edges.note(strings.Split(e.Note, "; ")...)
 	}
 
 	var p page
@@ -51,11 +53,16 @@ func backendText(plan *pipeline.Plan) string {
 	return fmt.Sprintf("%s: %s", plan.Backend, plan.Device)
 }
 
+// wayText gives an edge's memory and hand-over. A fused edge has neither.
+func wayText(e pipeline.EdgePlan) (memory, via string) {
+	if e.Fused {
+		return "none", "fused"
+	}
+	return e.Memory.String(), e.Via.String()
+}
+
 func queueText(e pipeline.EdgePlan) string {
-	switch {
-	case e.Fused:
-		return "fused"
-	case e.Queue == 0:
+	if e.Queue == 0 {
 		return "-"
 	}
 	return fmt.Sprintf("%d, %s", e.Queue, e.OnFull)

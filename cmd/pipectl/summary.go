@@ -33,7 +33,8 @@ func summary(plan *pipeline.Plan, stats pipeline.Stats) string {
 		if len(reasons) == 0 {
 			reasons = []string{"0"}
 		}
-		edges.row(e.From+" -> "+e.To, e.Memory, e.Via, e.Copied, strings.Join(reasons, ", "))
+		memory, via := wayText(e.EdgePlan)
+		edges.row(e.From+" -> "+e.To, memory, via, e.Copied, strings.Join(reasons, ", "))
 	}
 	p.table(edges)
 	return p.String()
