@@ -70,6 +70,9 @@ var Start = sync.OnceValues(func() (frame.Abilities, error) {
 // Bind makes the context current on the calling thread, for other libraries' calls.
 func Bind() error { return check("making the context current", C.ep_bind()) }
 
+// Context is the CUcontext, for libraries that must be told which to use.
+func Context() uintptr { return uintptr(C.ep_context()) }
+
 // attribute is a CUdevice_attribute.
 type attribute C.int
 

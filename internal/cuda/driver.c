@@ -108,6 +108,8 @@ int ep_start(void) {
   return status;
 }
 
+ep_handle ep_context(void) { return context; }
+
 int ep_bind(void) { return TRY(cuCtxSetCurrent, context); }
 
 const char *ep_error_name(int status) {

@@ -33,6 +33,7 @@ typedef struct { ep_handle connection, stream; } ep_endpoint;
 // Returns NULL, or why the library cannot be loaded.
 const char *ep_load(void);
 int ep_start(void);
+ep_handle ep_context(void);
 int ep_bind(void);
 const char *ep_error_name(int status);
 const char *ep_error_text(int status);

@@ -24,6 +24,10 @@ type Config struct {
 	// Holds is how many pictures the caller keeps at once, for a source with a fixed pool.
 	// With 0, the source decides.
 	Holds int
+	// Store, if set, is offered to the element that writes the pictures.
+	Store *Store
+	// GPU may be more than [OwnContext] only if [ShareGPU] has succeeded.
+	GPU GPU
 
 	nativeOnly bool // the sink takes only formats that a frame has
 }
@@ -62,6 +66,9 @@ func newPipeline(c Config) (*Pipeline, error) {
 	if !c.nativeOnly {
 		caps += "; video/x-raw"
 	}
+	if c.GPU == DeviceMemory { // in any format, because NVDEC chooses the memory without regard to that
+		caps = cudaCaps + "; " + caps
+	}
 	sink, err := Element{"appsink", map[string]string{"caps": caps}}.create()
 	if err != nil {
 		return nil, err
@@ -73,6 +80,15 @@ func newPipeline(c Config) (*Pipeline, error) {
 	}
 	p := &Pipeline{c: C.eg_new(bin, sink, frame.MaxSide, C.int(c.Holds))}
 	p.c.last = tail
+	if c.Store != nil {
+		p.c.store = c.Store.c
+	}
+	if c.GPU >= SharedContext {
+		C.eg_cuda_share(p.c)
+	}
+	if c.GPU == DeviceMemory {
+		p.c.on_gpu = C.TRUE
+	}
 	return p, nil
 }
 

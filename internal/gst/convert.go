@@ -24,8 +24,9 @@ func (o Orientation) String() string {
 // only the pictures that are taken.
 type Converter struct{ *Pipeline }
 
-// NewConverter returns a converter for pictures of one format.
-func NewConverter(from Format) (*Converter, error) {
+// NewConverter returns a converter for pictures of one format, which writes into the store.
+// It downloads a picture that is on the GPU.
+func NewConverter(from Format, into *Store) (*Converter, error) {
 	chain := []Element{
 		{"appsrc", map[string]string{"caps": RawCaps(from.Name, from.Size, from.Color) + ",framerate=0/1", "format": "time"}},
 		{"videoconvert", map[string]string{"dither": "none"}},
@@ -33,7 +34,7 @@ func NewConverter(from Format) (*Converter, error) {
 	if from.Orientation != Upright {
 		chain = append(chain, Element{"videoflip", map[string]string{"method": from.Orientation.String()}})
 	}
-	p, err := Start(Config{Chain: chain, nativeOnly: true})
+	p, err := Start(Config{Chain: chain, Store: into, nativeOnly: true})
 	if err != nil {
 		return nil, err
 	}

@@ -72,10 +72,26 @@ static void on_element(GstBin *bin, GstElement *element, eg_pipeline *p) {
 		return;
 	gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER, guard, p, NULL);
 	gst_object_unref(pad);
+}
+
+static void note_decoder(GstBin *pipeline, GstBin *bin, GstElement *element, eg_pipeline *p) {
+	GstElementFactory *factory = gst_element_get_factory(element);
+	if (!decodes_pictures(factory))
+		return;
+	eg_drain_at_changes(element);
 	g_mutex_lock(&p->lock);
 	g_free(p->decoder);
-	p->decoder = g_strdup(name);
+	p->decoder = g_strdup(GST_OBJECT_NAME(factory));
 	g_mutex_unlock(&p->lock);
+}
+
+static void note_present(const GValue *element, gpointer p) { note_decoder(NULL, NULL, g_value_get_object(element), p); }
+
+void eg_watch_decoders(eg_pipeline *p) {
+	g_signal_connect(p->pipeline, "deep-element-added", G_CALLBACK(note_decoder), p);
+	GstIterator *present = gst_bin_iterate_recurse(GST_BIN(p->pipeline));
+	gst_iterator_foreach(present, note_present, p);
+	gst_iterator_free(present);
 }
 
 static void on_unknown(GstElement *bin, GstPad *pad, GstCaps *caps, eg_pipeline *p) {

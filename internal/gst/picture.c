@@ -31,12 +31,18 @@ static void read_times(eg_pipeline *p, const eg_slot *slot, eg_picture *picture)
 		picture->age = MAX(now - (gint64)gst_element_get_base_time(p->pipeline) - picture->time, picture->waited);
 }
 
+// GST_MAP_CUDA. Without it, mapping CUDA memory downloads it.
+#define MAP_DEVICE (GST_MAP_FLAG_LAST << 1)
+
 gboolean eg_map(eg_pipeline *p, const eg_slot *slot, eg_picture *picture) {
 	if (!follow_format(p, slot, picture))
 		return FALSE;
 	GstVideoFrame *frame = &picture->frame;
 	GstBuffer *buffer = gst_sample_get_buffer(slot->sample);
-	if (!buffer || !gst_video_frame_map(frame, &p->info, buffer, GST_MAP_READ)) {
+	GstMemory *only = buffer && gst_buffer_n_memory(buffer) == 1 ? gst_buffer_peek_memory(buffer, 0) : NULL;
+	picture->cuda = only && eg_is_cuda(only);
+	picture->on_gpu = picture->cuda && p->on_gpu && eg_in_our_context(only);
+	if (!buffer || !gst_video_frame_map(frame, &p->info, buffer, GST_MAP_READ | (picture->on_gpu ? MAP_DEVICE : 0))) {
 		eg_fail(p, "a buffer is too small for its format, or cannot be mapped");
 		return FALSE;
 	}
@@ -44,6 +50,7 @@ gboolean eg_map(eg_pipeline *p, const eg_slot *slot, eg_picture *picture) {
 		GstMapInfo *map = &frame->map[frame->meta ? i : 0];
 		picture->sizes[i] = MAX(map->data + map->size - (guint8 *)frame->data[i], 0);
 	}
+	picture->origin = only ? eg_store_origin(frame->map[0].memory) : (eg_origin){0};
 	read_times(p, slot, picture);
 	return TRUE;
 }

@@ -17,18 +17,46 @@ type Picture struct{ c C.eg_picture }
 // Release unmaps the buffer and gives it back.
 func (p *Picture) Release() { C.gst_video_frame_unmap(&p.c.frame) }
 
-// Planes locates the pixels, which are laid out as f, in the buffer's own memory.
-func (p *Picture) Planes(f frame.Format) (planes [frame.MaxPlanes]frame.Plane, err error) {
+// Buffer locates the pixels, which are laid out as f, in the buffer's own memory.
+func (p *Picture) Buffer(f frame.Format) (frame.Buffer, error) {
+	b := frame.Buffer{Memory: frame.Host}
+	if p.c.on_gpu != 0 {
+		b.Memory = frame.DeviceMemory
+	} else if p.c.origin.pinned != 0 {
+		b.Memory = frame.ZeroCopy
+	}
 	for i := range f.Pixel.Planes() {
 		rowBytes, rows := f.Plane(i)
 		pitch := int(p.c.frame.info.stride[i])
 		size := (rows-1)*pitch + rowBytes
 		if pitch < rowBytes || size > int(p.c.sizes[i]) {
-			return planes, fmt.Errorf("plane %d has %d bytes in rows of %d, which cannot hold %s", i, p.c.sizes[i], pitch, f.String())
+			return b, fmt.Errorf("plane %d has %d bytes in rows of %d, which cannot hold %s", i, p.c.sizes[i], pitch, f.String())
 		}
-		planes[i] = frame.Plane{Data: unsafe.Slice((*byte)(p.c.frame.data[i]), size), Pitch: pitch}
+		plane := &b.Planes[i]
+		plane.Pitch = pitch
+		if b.Memory != frame.DeviceMemory {
+			plane.Data = unsafe.Slice((*byte)(p.c.frame.data[i]), size)
+		}
+		if b.Memory != frame.Host {
+			plane.Ptr = uintptr(p.c.frame.data[i]) + uintptr(p.c.origin.distance)
+		}
 	}
-	return planes, nil
+	return b, nil
+}
+
+// Origin is what is known of how a picture came into its memory.
+type Origin struct {
+	Stored bool // the memory is a [Store]'s
+	// Direct says that libav has agreed to decode into the store. It still copies the
+	// pictures that it had begun by then.
+	Direct bool
+	CUDA   bool // an element left it on a GPU; [Picture.Buffer] tells whether it is still there
+}
+
+// Origin tells where the picture comes from.
+func (p *Picture) Origin() Origin {
+	o := &p.c.origin
+	return Origin{Stored: o.stored != 0, Direct: o.direct != 0, CUDA: p.c.cuda != 0}
 }
 
 // Changed reports that [Pipeline.Format] may differ from the previous picture's.

@@ -52,6 +52,7 @@ void eg_fail_on(eg_pipeline *p, GstMessage *message) {
 static GstBusSyncReply on_message(GstBus *bus, GstMessage *message, gpointer data) {
 	eg_pipeline *p = data;
 	eg_fail_on(p, message);
+	eg_spare_display(message);
 	if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_WARNING) {
 		char *text = explain(message, gst_message_parse_warning);
 		g_mutex_lock(&p->lock);
@@ -82,6 +83,7 @@ eg_pipeline *eg_new(GstElement *pipeline, GstElement *sink, int max_side, int ho
 	set_handler(p, on_message);
 	eg_watch_sink(p);
 	eg_watch_tags(p);
+	eg_watch_decoders(p);
 
 	// The system clock is the monotonic one, so timestamps can be compared with Go's.
 	GstClock *clock = gst_system_clock_obtain();
@@ -101,6 +103,10 @@ gboolean eg_start(eg_pipeline *p) {
 	g_mutex_unlock(&p->lock);
 	if (result != GST_STATE_CHANGE_FAILURE)
 		result = gst_element_set_state(p->pipeline, GST_STATE_PLAYING);
+	g_mutex_lock(&p->lock);
+	p->started = TRUE;
+	g_cond_broadcast(&p->changed);
+	g_mutex_unlock(&p->lock);
 	if (result == GST_STATE_CHANGE_FAILURE)
 		eg_fail(p, "the GStreamer pipeline does not start; GST_DEBUG=2 shows why");
 	return result != GST_STATE_CHANGE_FAILURE;
@@ -117,6 +123,7 @@ void eg_free(eg_pipeline *p) {
 	gst_object_unref(p->pipeline);
 	g_clear_pointer(&p->slot.sample, gst_sample_unref);
 	gst_caps_replace(&p->caps, NULL);
+	gst_caps_replace(&p->queried, NULL);
 	g_free(p->error);
 	g_free(p->missing);
 	g_free(p->warning);

@@ -2,7 +2,7 @@
 // GStreamer's threads fill the slot; one caller at a time uses the functions below.
 #pragma once
 
-#include "gst.h"
+#include "store.h"
 
 #include <gst/app/app.h>
 #include <gst/video/video.h>
@@ -19,6 +19,8 @@ typedef struct {
 	GstElement *pipeline, *sink;
 	GstElement *first, *last; // of the chain that is being built
 	int max_side, holds;
+	GstAllocator *store; // the caller's; NULL leaves the memory to the elements
+	gboolean on_gpu;     // pictures in the shared context stay there
 
 	// The caller's own.
 	GstCaps *caps; // of the last picture taken
@@ -28,9 +30,12 @@ typedef struct {
 	GMutex lock; // guards the rest
 	GCond changed;
 	eg_slot slot;
-	gboolean live, ended, closing, interrupted;
+	gboolean live, started, ended, closing, interrupted;
+	int pulls; // begun, up to 2
 	int orientation;
 	guint64 dropped;
+	GstCaps *queried; // by the latest ALLOCATION query
+	int queries;      // in a row, for those caps
 	gboolean element_failed; // the error is an element's, not ours
 
 	char *error;   // the first
@@ -48,6 +53,9 @@ typedef struct {
 	gint64 age;                        // since its timestamp in a live pipeline; else -1
 	guint64 offset;                    // the source's own count
 	guint64 dropped;                   // by the pipeline so far
+	eg_origin origin;                  // of all its planes
+	gboolean cuda;                     // its pixels were in a GPU's memory
+	gboolean on_gpu;                   // and still are: the frame holds device addresses
 	gboolean changed;                  // its format or orientation is not the last one's
 	gboolean warned;
 } eg_picture;
@@ -90,6 +98,27 @@ gboolean eg_gives_raw(GstElement *tail);
 
 // Appends a decodebin, which links its first video to the sink.
 void eg_decode(eg_pipeline *p, GstElement *decodebin);
+// Notes the name of the decoder, wherever in the pipeline it is or appears.
+void eg_watch_decoders(eg_pipeline *p);
+
+// allocation.c
+
+// A probe for the sink's queries, whose data is the pipeline.
+GstPadProbeReturn eg_answer_allocation(GstPad *pad, GstPadProbeInfo *info, gpointer data);
+
+// nvidia.c
+
+// Returns NULL, or why NVIDIA's elements cannot use this CUcontext. Call it once.
+const char *eg_cuda_wrap(uintptr_t context);
+// Gives the wrapped context to the pipeline's elements.
+void eg_cuda_share(eg_pipeline *p);
+gboolean eg_is_cuda(GstMemory *memory);
+// Takes only CUDA memory, and only after eg_cuda_wrap has succeeded.
+gboolean eg_in_our_context(GstMemory *memory);
+// Keeps an NVDEC element from losing pictures when its caps change, and ignores any other.
+void eg_drain_at_changes(GstElement *decoder);
+// Answers an NVDEC element's request for a GL display, and ignores any other message.
+void eg_spare_display(GstMessage *message);
 
 // sink.c
 

@@ -24,13 +24,27 @@ static GstFlowReturn on_sample(GstAppSink *sink, gpointer data) {
 	GstSample *stale = p->slot.sample;
 	p->slot = (eg_slot){sample, arrival, p->orientation};
 	p->dropped += stale != NULL;
-	gboolean closing = p->closing;
 	g_cond_broadcast(&p->changed);
+	// A plan takes one picture and closes, so the next is not begun until it is asked for.
+	while (p->pulls < 2 && !p->live && !p->closing)
+		g_cond_wait(&p->changed, &p->lock);
+	gboolean closing = p->closing;
 	g_mutex_unlock(&p->lock);
 
 	if (stale)
 		gst_sample_unref(stale);
 	return closing ? GST_FLOW_FLUSHING : GST_FLOW_OK;
+}
+
+// on_sample waits under a lock of the sink's that the change to PLAYING needs, so no picture
+// may get there before eg_start is through.
+static GstPadProbeReturn await_start(GstPad *pad, GstPadProbeInfo *info, gpointer data) {
+	eg_pipeline *p = data;
+	g_mutex_lock(&p->lock);
+	while (!p->started && !p->closing)
+		g_cond_wait(&p->changed, &p->lock);
+	g_mutex_unlock(&p->lock);
+	return GST_PAD_PROBE_REMOVE;
 }
 
 static void raise_flag(eg_pipeline *p, gboolean *flag) {
@@ -46,24 +60,6 @@ static void on_end(GstAppSink *sink, gpointer data) {
 }
 
 void eg_interrupt(eg_pipeline *p) { raise_flag(p, &p->interrupted); }
-
-// Without GstVideoMeta in this answer, a decoder copies each picture to default strides.
-static GstPadProbeReturn on_query(GstPad *pad, GstPadProbeInfo *info, gpointer data) {
-	eg_pipeline *p = data;
-	GstQuery *query = info->data;
-	if (GST_QUERY_TYPE(query) != GST_QUERY_ALLOCATION)
-		return GST_PAD_PROBE_OK;
-	GstCaps *caps;
-	GstVideoInfo video;
-	gst_query_parse_allocation(query, &caps, NULL);
-	if (!caps || !gst_video_info_from_caps(&video, caps))
-		return GST_PAD_PROBE_OK;
-	gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, NULL);
-	// An entry without a pool sizes the source's own, and keeps v4l2src from copying.
-	if (p->holds > 0)
-		gst_query_add_allocation_pool(query, NULL, video.size, p->holds + 1, 0); // one is in the slot
-	return GST_PAD_PROBE_HANDLED;
-}
 
 // Refused caps stop a source before it allocates or draws anything.
 static GstPadProbeReturn on_accept(GstPad *pad, GstPadProbeInfo *info, gpointer data) {
@@ -84,13 +80,16 @@ void eg_watch_sink(eg_pipeline *p) {
 
 	GstPadProbeType queries = GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM | GST_PAD_PROBE_TYPE_PUSH;
 	GstPad *pad = gst_element_get_static_pad(p->sink, "sink");
-	gst_pad_add_probe(pad, queries, on_query, p, NULL);
+	gst_pad_add_probe(pad, queries, eg_answer_allocation, p, NULL);
 	gst_pad_add_probe(pad, queries, on_accept, p, NULL);
+	gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_BUFFER_LIST, await_start, p, NULL);
 	gst_object_unref(pad);
 }
 
 eg_status eg_pull(eg_pipeline *p, eg_picture *picture) {
 	g_mutex_lock(&p->lock);
+	if (p->pulls < 2 && ++p->pulls == 2)
+		g_cond_broadcast(&p->changed);
 	while (!p->slot.sample && !p->error && !p->ended && !p->interrupted)
 		g_cond_wait(&p->changed, &p->lock);
 	eg_slot slot = p->slot;

@@ -55,6 +55,7 @@ func (c Camera) Assume(*pipeline.Machine) (frame.Format, pipeline.SourceInfo, er
 		format.Color = c.over(gst.Untagged(format.Size))
 	}
 	info := pipeline.SourceInfo{Live: true, FPS: cmp.Or(c.FPS, defaultFPS), Clock: driverClock, Scarce: sent != MJPEG}
+	info.UsesAlloc = sent == MJPEG
 	info.Notes = []string{fmt.Sprintf("no camera was asked; it is assumed to send %s", sent)}
 	var err error
 	info.View, err = c.view()
@@ -120,9 +121,8 @@ func (c Camera) recipe(path, name string, mode choice, holds int) recipe {
 	from.info = pipeline.SourceInfo{Clock: driverClock, Notes: []string{fmt.Sprintf("%s (%s) sends %s", path, name, mode)}}
 	if mode.format == MJPEG {
 		from.config.Chain = append(from.config.Chain, gst.Element{Factory: "jpegdec"})
-		from.decoder = "jpegdec"
 	} else {
-		from.config.Holds, from.info.Scarce = holds, true
+		from.config.Holds, from.info.Scarce, from.foreign = holds, true, true
 	}
 	if fps := mode.rate.FPS(); c.FPS > 0 && fps > c.FPS*(1+rateTolerance) {
 		from.info.Fallbacks = []string{fmt.Sprintf("%s has no mode at %g fps and runs at %.4g; max_fps on an edge thins it", path, c.FPS, fps)}

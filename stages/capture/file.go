@@ -91,7 +91,7 @@ func (f File) recipe() (recipe, error) {
 	}
 	if media == "image/png" && first.deepColor() { // pngdec shifts the channels of these
 		from.config.Chain = append(from.config.Chain, gst.Element{Factory: "pngparse"}, gst.Element{Factory: "gdkpixbufdec"})
-		from.config.Decode, from.decoder = false, "gdkpixbufdec, which keeps 8 of the 16 bits"
+		from.config.Decode, from.caveat = false, " to 8 of the 16 bits"
 	}
 	if isImage {
 		from.fps = cmp.Or(f.FPS, defaultFPS)

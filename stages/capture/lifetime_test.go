@@ -198,3 +198,14 @@ func BenchmarkRead(b *testing.B) {
 		})
 	}
 }
+
+// The first picture races with the pipeline's change to PLAYING.
+func TestOpeningNeverWaitsForAReader(t *testing.T) {
+	for range 500 {
+		r := start(t, Test{Size: image.Pt(2, 2), Live: notLive})
+		next(t, r)
+		if err := r.Close(); err != nil {
+			t.Fatal(err)
+		}
+	}
+}

@@ -10,11 +10,14 @@ import (
 )
 
 // paced makes a source live. Its goroutine offers each frame when its time has come, and
-// replaces one that was not taken.
+// replaces one that was not taken. Time starts when a second frame is asked for, because a
+// plan takes one and closes.
 type paced struct {
 	source  pipeline.Reader
 	newest  chan offer // closed after err is set
 	err     error
+	wanted  chan struct{} // closed when a second frame is asked for
+	taken   int           // 1 after the first frame, and 2 once wanted is closed
 	info    pipeline.SourceInfo
 	dropped atomic.Uint64
 	stop    context.CancelFunc
@@ -28,7 +31,7 @@ type offer struct {
 
 func pace(source pipeline.Reader, offset time.Duration) *paced {
 	ctx, stop := context.WithCancel(context.Background())
-	p := &paced{source: source, newest: make(chan offer, 1), stop: stop}
+	p := &paced{source: source, newest: make(chan offer, 1), wanted: make(chan struct{}), stop: stop}
 	go func() {
 		p.err = p.run(ctx, offset)
 		close(p.newest)
@@ -40,15 +43,16 @@ func (p *paced) run(ctx context.Context, offset time.Duration) error {
 	timer := time.NewTimer(0)
 	defer timer.Stop()
 	var zero time.Time // when the source's time was 0
-	for {
+	for first := true; ; first = false {
 		f, err := p.source.Read(ctx)
 		if err != nil {
 			return err
 		}
-		if zero.IsZero() {
-			zero = time.Now().Add(-f.Time)
+		at := f.Time
+		if first {
+			zero = time.Now().Add(-at)
 		}
-		timer.Reset(time.Until(zero.Add(f.Time)))
+		timer.Reset(time.Until(zero.Add(at)))
 		select {
 		case <-timer.C:
 		case <-ctx.Done():
@@ -63,6 +67,14 @@ func (p *paced) run(ctx context.Context, offset time.Duration) error {
 		}
 		f.Captured = time.Now().Add(offset)
 		p.newest <- offer{f, p.source.Info()}
+		if first {
+			select {
+			case <-p.wanted:
+				zero = time.Now().Add(-at)
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		}
 	}
 }
 
@@ -70,12 +82,16 @@ func (p *paced) Read(ctx context.Context) (*frame.Frame, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
+	if p.taken == 1 {
+		close(p.wanted)
+		p.taken++
+	}
 	select {
 	case o, ok := <-p.newest:
 		if !ok {
 			return nil, p.err
 		}
-		p.info = o.info
+		p.info, p.taken = o.info, max(p.taken, 1)
 		return o.frame, nil
 	case <-ctx.Done():
 		return nil, ctx.Err()

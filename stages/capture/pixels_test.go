@@ -72,15 +72,15 @@ func TestFilesDecodeAsInFFmpeg(t *testing.T) {
 		{"rgba64.png", "33x17", "-frames 1 -pix_fmt rgba64be", frame.RGBA, "rgba", 2, 0},
 		{"greyalpha.png", "33x17", "-frames 1 -pix_fmt ya8", frame.RGBA, "rgba", 0, 0},
 		{"mono.png", "33x17", "-frames 1 -pix_fmt monob", frame.Gray8, "gray", 0, 0},
-		{"picture.bmp", "33x17", "-frames 1", frame.BGR, "bgr24", 0, 0},
+		{"picture.bmp", "33x17", "-frames 1", frame.BGR, "bgr24", 0, 1},
 		{"picture.ppm", "33x17", "-frames 1", frame.RGB, "rgb24", 0, 0},
 		{"odd.jpg", "321x241", "-frames 1 -pix_fmt yuvj420p", frame.I420, "yuvj420p", 3, 0},
-		{"404.mp4", "404x100", x264 + "-frames 3 -pix_fmt yuv420p", frame.I420, "yuv420p", 0, 0},
+		{"404.mp4", "404x100", x264 + "-frames 3 -pix_fmt yuv420p", frame.I420, "yuv420p", 0, 1},
 		{"1080.mp4", "1920x1080", x264 + "-frames 2 -pix_fmt yuv420p", frame.I420, "yuv420p", 0, 0},
-		{"422.mkv", "98x50", x264 + "-frames 2 -pix_fmt yuv422p", frame.I422, "yuv422p", 0, 0},
-		{"444.mkv", "97x51", x264 + "-frames 2 -pix_fmt yuv444p", frame.I444, "yuv444p", 0, 0},
-		{"10bit.mp4", "98x66", x265 + "-frames 2 -pix_fmt yuv420p10le", frame.I420P10, "yuv420p10le", 0, 0},
-		{"odd.webm", "321x241", "-c:v libvpx -frames 2 -pix_fmt yuv420p", frame.I420, "yuv420p", 0, 0},
+		{"422.mkv", "98x50", x264 + "-frames 2 -pix_fmt yuv422p", frame.I422, "yuv422p", 0, 1},
+		{"444.mkv", "97x51", x264 + "-frames 2 -pix_fmt yuv444p", frame.I444, "yuv444p", 0, 1},
+		{"10bit.mp4", "98x66", x265 + "-frames 2 -pix_fmt yuv420p10le", frame.I420P10, "yuv420p10le", 0, 1},
+		{"odd.webm", "321x241", "-c:v libvpx -frames 2 -pix_fmt yuv420p", frame.I420, "yuv420p", 0, 1},
 		{"one.mp4", "64x48", "-frames 1 -pix_fmt yuv420p", frame.I420, "yuv420p", 0, 0},
 		{"b-frames.mp4", "64x48", "-frames 51 -bf 3 -b_strategy 0 -pix_fmt yuv420p", frame.I420, "yuv420p", 0, 0},
 		{"b-frames.mkv", "64x48", "-frames 51 -bf 3 -b_strategy 0 -pix_fmt yuv420p", frame.I420, "yuv420p", 0, 0},
@@ -98,7 +98,7 @@ func TestFilesDecodeAsInFFmpeg(t *testing.T) {
 			}
 			wantBytes(t, got.pixels(), decode(t, path, c.reference), c.within)
 			notes := strings.Join(got.info.Notes, "\n")
-			if !strings.Contains(notes, "decoded by") || strings.Count(notes, "videoconvert") != c.copies {
+			if !strings.Contains(notes, "decoded by") || strings.Count(notes, "videoconvert")+strings.Count(notes, "which copies") != c.copies {
 				t.Errorf("the notes are %q", notes)
 			}
 		})

@@ -8,7 +8,6 @@ import (
 	"io"
 	"log/slog"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/eglpipe/eglpipe/frame"
@@ -24,7 +23,8 @@ type recipe struct {
 	Common
 	name    string // begins each error
 	config  gst.Config
-	decoder string              // if the chain has one of its own
+	caveat  string              // follows the decoder's name
+	foreign bool                // the buffers are a driver's, so no memory is offered
 	width   int                 // if set, the pictures are padded beyond it
 	info    pipeline.SourceInfo // what is known before the first frame
 	fps     float64             // if set, it times the frames
@@ -42,12 +42,14 @@ type reader struct {
 	progress
 	log      *slog.Logger
 	pipe     *gst.Pipeline
+	memory   memory
 	shape    shape
 	loans    loans
 	timeline timeline
 	current  pipeline.SourceInfo
 	frames   int // of this pass
 	warnings int
+	direct   bool // current says that the decoder does not copy
 	// only is the first frame of a loop while there is no second. If none comes, it is
 	// repeated, and nothing is decoded again.
 	only      *frame.Frame
@@ -64,7 +66,14 @@ func open(ctx context.Context, env *pipeline.SourceEnv, from recipe) (*reader, e
 	if r.info.View, err = r.view(); err != nil {
 		return nil, err
 	}
+	if err := r.memory.open(env); err != nil {
+		return nil, r.explain(err)
+	}
+	if !r.foreign {
+		r.memory.offer(env, &r.config)
+	}
 	if r.pipe, err = gst.Start(r.config); err != nil {
+		r.memory.close()
 		return nil, r.explain(err)
 	}
 	r.info.Live = r.pipe.Live()
@@ -119,14 +128,20 @@ func (r *reader) fill(l *loan) error {
 	r.frames++
 	r.advance(p)
 
-	planes, err := r.shape.apply(p)
+	decoded := p.Origin()
+	buffer, err := r.shape.apply(p)
 	if err != nil {
 		return err
 	}
-	if changed {
-		r.describe(stamped)
+	lapsed := r.direct && !decoded.Direct && !changed
+	if lapsed {
+		r.warn("the decoder has begun to copy each picture, which the plan does not count")
 	}
-	f.Format, f.Buffer = r.shape.out, frame.Buffer{Memory: frame.Host, Planes: planes}
+	if moved := r.memory.settle(&buffer); moved || changed || lapsed {
+		r.direct = decoded.Direct
+		r.describe(stamped, decoded, p.Origin())
+	}
+	f.Format, f.Buffer = r.shape.out, buffer
 	f.Retain()
 	r.forgetOnly()
 	if r.loop && r.frames == 1 {
@@ -152,28 +167,34 @@ func (r *reader) follow(format gst.Format) error {
 	if format.HDR && !r.shape.in.HDR {
 		r.warn(hdrNote)
 	}
-	return r.shape.reset(format)
+	return r.shape.reset(format, r.memory.converted)
 }
 
-func (r *reader) describe(stamped bool) {
+// describe is given a picture's origin before and after any conversion.
+func (r *reader) describe(stamped bool, decoded, final gst.Origin) {
 	info := r.info
 	info.FPS = cmp.Or(r.fps, r.shape.in.FPS)
 	info.Scarce = r.shape.converter == nil && (info.Scarce || r.shape.in.Scarce)
-	info.Copies = len(r.shape.passes)
+	info.UsesAlloc = final.Stored || final.CUDA // NVDEC takes the store when it is asked for RAM
 	switch {
 	case info.Live && !stamped:
 		info.Clock = "the arrival"
 	case info.Clock == "":
 		info.Clock = "the stream's timestamps"
 	}
-	var decoded []string
-	if decoder := cmp.Or(r.decoder, r.pipe.Decoder()); decoder != "" {
-		decoded = []string{"decoded by " + decoder}
-		if strings.HasPrefix(decoder, "avdec_") {
-			decoded[0] += ", which may itself copy each picture once"
-		}
+	var notes []string
+	decoder := r.pipe.Decoder()
+	if decoder != "" {
+		var how string
+		info.Copies, how = decoderCopies(decoder, decoded)
+		notes = append(notes, "decoded by "+decoder+r.caveat+how)
 	}
-	info.Notes = slices.Concat(info.Notes, decoded, r.shape.notes())
+	if decoded.CUDA && r.memory.last != frame.DeviceMemory {
+		info.Copies++
+		notes = append(notes, "each picture is downloaded from the GPU")
+	}
+	info.Copies += len(r.shape.passes)
+	info.Notes = slices.Concat(info.Notes, notes, r.shape.notes(), r.memory.notes(decoder, final))
 	r.current = info
 }
 
@@ -229,6 +250,7 @@ func (r *reader) Close() error {
 	r.forgetOnly()
 	r.shape.close()
 	r.pipe.Close()
+	r.memory.close()
 	return nil
 }
 

@@ -28,30 +28,30 @@ func (c Common) over(tagged frame.Color) frame.Color {
 }
 
 // reset prepares for pictures of another format.
-func (s *shape) reset(in gst.Format) (err error) {
+func (s *shape) reset(in gst.Format, converted *gst.Store) (err error) {
 	s.close()
 	*s = shape{in: in, out: in.Format}
 	if in.Pixel == 0 || in.Orientation != gst.Upright {
-		s.converter, err = gst.NewConverter(in)
+		s.converter, err = gst.NewConverter(in, converted)
 	}
 	return err
 }
 
-// apply returns the planes of a picture, which it may replace. After an error, the picture
+// apply locates the pixels of a picture, which it may replace. After an error, the picture
 // is released.
-func (s *shape) apply(p *gst.Picture) (planes [frame.MaxPlanes]frame.Plane, err error) {
+func (s *shape) apply(p *gst.Picture) (b frame.Buffer, err error) {
 	if s.converter != nil {
 		if err := s.converter.Convert(p); err != nil {
-			return planes, fmt.Errorf("converting from %s: %w", s.in.Name, err)
+			return b, fmt.Errorf("converting from %s: %w", s.in.Name, err)
 		}
 		if p.Changed() {
 			s.converted(s.converter.Format(p))
 		}
 	}
-	if planes, err = p.Planes(s.out); err != nil {
+	if b, err = p.Buffer(s.out); err != nil {
 		p.Release()
 	}
-	return planes, err
+	return b, err
 }
 
 func (s *shape) converted(out gst.Format) {

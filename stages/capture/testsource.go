@@ -34,7 +34,7 @@ const countedClock = "the frame's number and the rate"
 // Assume tells what Open would give.
 func (t Test) Assume(*pipeline.Machine) (frame.Format, pipeline.SourceInfo, error) {
 	format := frame.Format{Pixel: cmp.Or(t.Format, frame.NV12), Size: cmp.Or(t.Size, defaultSize)}
-	info := pipeline.SourceInfo{Live: t.Live == nil || *t.Live, FPS: cmp.Or(t.FPS, defaultFPS), Clock: countedClock}
+	info := pipeline.SourceInfo{Live: t.Live == nil || *t.Live, FPS: cmp.Or(t.FPS, defaultFPS), Clock: countedClock, UsesAlloc: true}
 	if gst.Name(format.Pixel) == "" {
 		return format, info, pipeline.KeyErrorf("format", "a test picture cannot have the format %s", format.Pixel)
 	}
