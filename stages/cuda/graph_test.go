@@ -101,8 +101,7 @@ func runOnEdge(t *testing.T, b pipeline.Backend, edge pipeline.Edge, routes []ro
 		}
 		for n, picture := range pictures {
 			if want := r.want[n%2]; !slices.EqualFunc(picture.Planes, want.Planes, bytes.Equal) {
-				compare(t, fmt.Sprintf("%s, with the edge %s it, frame %d", r, where, n), picture, numbers(want), 0)
-				break
+				compare(t, fmt.Sprintf("%s, with the edge %s it, frame %d", r, where, n), picture, numbers(want), oneLevel(want.Format))
 			}
 		}
 	}

@@ -84,6 +84,15 @@ func (c trial) check(t testing.TB, got rig.Picture) {
 	compare(t, c.String(), got, want, tolerance)
 }
 
+// oneLevel is how far two ways to run a job may differ. A tensor of floats is not rounded
+// to levels, and the suite's have 255 of them in a span of 1 or more.
+func oneLevel(f frame.Format) float64 {
+	if f.Pixel == frame.Tensor && f.Tensor.DType != frame.Uint8 {
+		return 1.0 / 255
+	}
+	return 1
+}
+
 func numbers(p rig.Picture) (all []float64) {
 	for _, plane := range p.Planes {
 		for i := 0; i < len(plane); i += numberBytes(p.Format) {

@@ -13,6 +13,7 @@ enum Layout {
   LAYOUT_I420,
   LAYOUT_CHW32,  // the usual tensor: float32, one channel after another
   LAYOUT_TENSOR,
+  LAYOUT_YUV422,  // YUY2 or UYVY, a source only; its table of channels says which
 };
 
 enum Filter { FILTER_COPY, FILTER_NEAREST, FILTER_BILINEAR, FILTER_BICUBIC, FILTER_AREA };
@@ -84,6 +85,38 @@ typedef struct {
   int keep_alpha;
 } Tint;
 
+// The GPU's share-out of the target. A thread takes a cell, which is a block of tiles.
+typedef struct {
+  int across, down;
+  int tiles_x, tiles_y;  // in each
+  Box tuned;             // these cells take the tuned code, and the rest the plain
+} Cells;
+
+// In the GPU's tuned code a pixel of the source measures 2^-22. That times 2^-127 is the
+// smallest float, so one multiplication leaves a pixel's number in the bits.
+enum { PLACE_SHIFT = 22 };
+
+// The Map, the Tint and a tensor's numbers as the GPU's tuned code wants them, with every
+// step that is the same for all pixels already taken.
+typedef struct {
+  // To the source, from the target or from the lens's picture as a square from 0 to 1. They
+  // follow PLACE_SHIFT, and end just short of the last tap, so that there is one beyond.
+  Axis x, y;
+  // The rest of the map is for a lens. Holding a number between 0 and 1 is free, so both
+  // ends go by way of such a square: x and y each times a scale, plus an offset.
+  float from_target[2][2], from_picture[2][2];
+  float ray[3][3];  // from the target's square; no z is above 1
+  int lens;
+  int upright;  // a polynomial lens whose rows and columns run like the target's; z is 1
+  float d[8];
+  float k[2][3];   // to the picture, counted from its middle
+  float reach[2];  // from there to where it has faded to black
+  // From Levels of the source to the target's channels, which run from 0 to 1, less black.
+  float tint[3][4], black[3];
+  float scale[3], offset[3];  // from those to a tensor
+  int swap;                   // the first and third channel change places
+} Folded;
+
 typedef struct {
   Source source;
   Target target;
@@ -92,4 +125,6 @@ typedef struct {
   int filter;
   int tiles_x, tiles_y;
   int plain;  // there is no surface, and every row starts on a multiple of 4 bytes
+  Cells cells;
+  Folded folded;
 } Args;

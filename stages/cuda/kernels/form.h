@@ -18,6 +18,7 @@ struct Form {
   // instruction when a run starts.
   static constexpr bool unrolled = PLAIN && FILTER == FILTER_COPY;
   static constexpr int source = SOURCE;
+  static constexpr int fixed_warp = WARP, fixed_filter = FILTER, fixed_target = TARGET;
 
   static INLINE bool warped(const Args &a) { return WARP == ANY ? a.map.warp.lens != LENS_NONE : WARP == WARPED; }
   static INLINE int filter(const Args &a) { return FILTER == ANY ? a.filter : FILTER; }

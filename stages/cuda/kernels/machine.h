@@ -1,6 +1,6 @@
-// What differs between the GPU and the CPU. Both round every operation as IEEE 754 says
-// and neither fuses a multiply with an add, so they give the same bits. That matters in a
-// chain: one level of difference in chroma would become three in blue.
+// What differs between the GPU and the CPU in the plain source. Both round every operation
+// as IEEE 754 says and neither fuses a multiply with an add, so it gives the same bits on
+// both. Tuned code is held to within one level of it.
 #pragma once
 
 typedef unsigned u32;

@@ -22,15 +22,21 @@ INLINE T dot(const float (&row)[3], T x, T y) {
   return row[0] * x + (row[1] * y + row[2]);
 }
 
-// atan2 for r >= 0, by Abramowitz and Stegun's polynomial 4.4.49.
+// For t from 0 to 1, by Abramowitz and Stegun's polynomial 4.4.49.
+template <class T>
+INLINE T arctangent(T t) {
+  T s = t * t;
+  T tail = -0.0752896400f + s * (0.0429096138f + s * (-0.0161657367f + s * 0.0028662257f));
+  return t + t * s * (-0.3333314528f + s * (0.1999355085f + s * (-0.1420889944f + s * (0.1065626393f + s * tail))));
+}
+
+// atan2 for r >= 0.
 template <class T>
 INLINE T angle(T r, T z) {
   const float pi = 3.14159265f;
   T depth = z < 0 ? -z : z;
   auto steep = r > depth;
-  T t = (steep ? depth : r) / (steep ? r : depth), s = t * t;
-  T tail = -0.0752896400f + s * (0.0429096138f + s * (-0.0161657367f + s * 0.0028662257f));
-  T a = t + t * s * (-0.3333314528f + s * (0.1999355085f + s * (-0.1420889944f + s * (0.1065626393f + s * tail))));
+  T a = arctangent((steep ? depth : r) / (steep ? r : depth));
   a = steep ? pi / 2 - a : a;
   return z < 0 ? pi - a : a;
 }

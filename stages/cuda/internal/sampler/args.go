@@ -12,7 +12,9 @@ import (
 
 // args returns the kernel's parameter, without the addresses of any frame.
 func (j Job) args() C.Args {
-	return C.Args{source: j.sourceArgs(), target: j.targetArgs(), _map: j.Map.args(), tint: j.tintArgs(), filter: C.int(j.Map.filter)}
+	a := C.Args{source: j.sourceArgs(), target: j.targetArgs(), _map: j.Map.args(), tint: j.tintArgs(), filter: C.int(j.Map.filter)}
+	a.folded = j.fold(&a._map.warp)
+	return a
 }
 
 func (j Job) sourceArgs() C.Source {

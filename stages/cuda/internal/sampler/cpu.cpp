@@ -46,6 +46,7 @@ const struct {
   void (*run)(const void *args, int first, int end);
 } variants[] = {
 #define VARIANT(name, ...) {#name, __VA_ARGS__, run_rows<Form<__VA_ARGS__>>},
+#define GPU_VARIANT(name, ...) {#name, __VA_ARGS__, run_rows<Form<ANY, ANY, ANY, ANY>>},
 #include "variants.h"
 };
 

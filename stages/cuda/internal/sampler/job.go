@@ -25,7 +25,9 @@ type Numbers struct {
 }
 
 // Writes reports whether the sampler can write a picture format.
-func Writes(p frame.Pixel) bool { return int(p) < len(pixels) && pixels[p].layout != layoutOther }
+func Writes(p frame.Pixel) bool {
+	return int(p) < len(pixels) && pixels[p].layout != layoutOther && pixels[p].layout != layoutYUV422
+}
 
 // Then returns one job for j followed by next, with the same positions and borders. It
 // resamples once. It reports false where that would change more than the sharpness.

@@ -23,12 +23,14 @@ type Launcher struct {
 	name     string
 	function frame.Function
 	cuda     bool
+	cells    [2]C.Cells // by the value of args.plain
 }
 
 // Load makes the job's kernel, and no other, ready on a device.
 func (j Job) Load(d frame.Device) (*Launcher, error) {
 	args := j.args()
-	k, err := kernelOf(C.sampler_prepare(&args))
+	variant := C.sampler_prepare(&args)
+	k, err := kernelOf(variant)
 	if err != nil {
 		return nil, err
 	}
@@ -38,7 +40,7 @@ func (j Job) Load(d frame.Device) (*Launcher, error) {
 	}
 	return &Launcher{
 		args: args, channels: pixels[j.From.Pixel].channels, planes: j.To.Pixel.Planes(),
-		name: k.Name, function: function, cuda: d.Abilities().CUDA,
+		name: k.Name, function: function, cuda: d.Abilities().CUDA, cells: j.cells(&args, variant),
 	}, nil
 }
 
@@ -74,6 +76,10 @@ func (l *Launcher) Launch(s frame.Stream, to, from *frame.Frame) error {
 		}
 	}
 	shape := frame.Shape{Work: image.Pt(int(a.tiles_x), int(a.tiles_y))}
+	if l.cuda {
+		a.cells = l.cells[a.plain]
+		shape.Work = image.Pt(int(a.cells.across), int(a.cells.down))
+	}
 	return s.Launch(l.function, shape, unsafe.Slice((*byte)(unsafe.Pointer(a)), unsafe.Sizeof(*a)))
 }
 

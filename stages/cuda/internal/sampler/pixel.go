@@ -15,13 +15,14 @@ const (
 	layoutI420
 	layoutCHW32
 	layoutTensor
+	layoutYUV422
 )
 
 // channel locates samples as Channel in args.h does.
 type channel struct{ plane, offset, step, shiftX, shiftY int }
 
 type pixel struct {
-	layout   layout // layoutOther cannot be written
+	layout   layout // layoutOther and layoutYUV422 cannot be written
 	channels []channel
 	bits     int  // of a sample; 0 means 8
 	padding  int  // unused bits below those
@@ -47,8 +48,8 @@ var pixels = [...]pixel{
 	frame.I420:    {layout: layoutI420, channels: []channel{{0, 0, 1, 0, 0}, {1, 0, 1, 1, 1}, {2, 0, 1, 1, 1}}},
 	frame.I422:    {channels: []channel{{0, 0, 1, 0, 0}, {1, 0, 1, 1, 0}, {2, 0, 1, 1, 0}}},
 	frame.I444:    {channels: []channel{{0, 0, 1, 0, 0}, {1, 0, 1, 0, 0}, {2, 0, 1, 0, 0}}},
-	frame.YUY2:    {channels: []channel{{0, 0, 2, 0, 0}, {0, 1, 4, 1, 0}, {0, 3, 4, 1, 0}}},
-	frame.UYVY:    {channels: []channel{{0, 1, 2, 0, 0}, {0, 0, 4, 1, 0}, {0, 2, 4, 1, 0}}},
+	frame.YUY2:    {layout: layoutYUV422, channels: []channel{{0, 0, 2, 0, 0}, {0, 1, 4, 1, 0}, {0, 3, 4, 1, 0}}},
+	frame.UYVY:    {layout: layoutYUV422, channels: []channel{{0, 1, 2, 0, 0}, {0, 0, 4, 1, 0}, {0, 2, 4, 1, 0}}},
 	frame.P010:    {channels: []channel{{0, 0, 2, 0, 0}, {1, 0, 4, 1, 1}, {1, 2, 4, 1, 1}}, bits: 10, padding: 6},
 	frame.I420P10: {channels: []channel{{0, 0, 2, 0, 0}, {1, 0, 2, 1, 1}, {2, 0, 2, 1, 1}}, bits: 10},
 	frame.Tensor:  {},
