@@ -154,5 +154,8 @@ func levelsApart(f frame.Format, a, b []byte) (largest float64) {
 	for i := 0; i < len(a); i += size {
 		largest = max(largest, math.Abs(level(a[i:])-level(b[i:])))
 	}
+	if math.IsNaN(largest) {
+		return 255 // a NaN would pass every comparison with the tolerance
+	}
 	return largest
 }

@@ -32,7 +32,7 @@ type row struct {
 }
 
 // comparisons holds a function for "cpu" and one for "cuda". Each gets a scratch folder.
-var comparisons = map[string]func(d frame.Device, dir string) ([]row, error){"cpu": compareCPU}
+var comparisons = map[string]func(d frame.Device, dir string) ([]row, error){"cpu": compareCPU, "cuda": compareGPU}
 
 func main() {
 	backends := flag.String("backend", "cpu,cuda", "the backends to compare; cuda is left out where there is no GPU")
