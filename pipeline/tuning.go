@@ -36,7 +36,7 @@ type choice struct {
 
 // The settings of a launch that are tried, and so all that a file may hold.
 var (
-	tunedBlocks = []image.Point{{32, 8}, {16, 16}, {32, 4}, {32, 16}, {64, 2}, {64, 4}, {128, 1}, {128, 2}, {256, 1}}
+	tunedBlocks = []image.Point{{32, 4}, {16, 16}, {32, 8}, {32, 16}, {64, 2}, {64, 4}, {128, 1}, {128, 2}, {256, 1}}
 	tunedWaves  = []int{0, 1, 2, 4, 8}
 	tunedAligns = []int{rowAlign, 64, 256, 512}
 )

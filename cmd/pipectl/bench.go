@@ -1,12 +1,15 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/eglpipe/eglpipe/internal/bench"
+	"github.com/eglpipe/eglpipe/internal/bench/study"
+	"github.com/eglpipe/eglpipe/internal/device"
 	"github.com/eglpipe/eglpipe/internal/settings"
 	"github.com/eglpipe/eglpipe/pipeline"
 )
@@ -23,7 +26,7 @@ func benchCommand() *cobra.Command {
 			if backend.UnmarshalText([]byte(strings.ToLower(backendName))) != nil {
 				return wrongCallf("--backend %q is unknown; %s", backendName, settings.Hint(backendName, backend.Choices()))
 			}
-			report, err := bench.Board(cmd.Context(), backend, func(step string) { fmt.Fprintln(cmd.ErrOrStderr(), "Timing", step) })
+			report, err := measureBoard(cmd, backend)
 			if err != nil {
 				return err
 			}
@@ -38,7 +41,30 @@ func benchCommand() *cobra.Command {
 	return cmd
 }
 
-func benchText(r *bench.Report) string {
+type benchReport struct {
+	*bench.Report
+	Memory []study.Row `json:"memory,omitempty"`
+}
+
+func measureBoard(cmd *cobra.Command, b pipeline.Backend) (r benchReport, err error) {
+	d, err := device.Open(b != pipeline.CPU)
+	if err != nil && b == pipeline.AutoBackend {
+		d, err = device.Open(false)
+	}
+	if err != nil {
+		return r, err
+	}
+	defer func() { err = errors.Join(err, d.Close()) }()
+	progress := func(part string) { fmt.Fprintln(cmd.ErrOrStderr(), "Timing", part) }
+	if r.Report, err = bench.Board(cmd.Context(), d, progress); err != nil || !d.Abilities().CUDA {
+		return r, err
+	}
+	progress("the kinds of memory")
+	r.Memory, err = study.Run(cmd.Context(), d)
+	return r, err
+}
+
+func benchText(r benchReport) string {
 	var p page
 	p.wrap("Device   ", r.Device)
 	p.wrap("Copy     ", fmt.Sprintf("%.1f GB/s, counting bytes read and written", r.CopyBandwidth/1e9))
@@ -60,5 +86,14 @@ func benchText(r *bench.Report) string {
 		operators.row(row.Name, microseconds(row.Median), fmt.Sprintf("%.1f", rate/1e9), fmt.Sprintf("%.0f%%", 100*rate/r.CopyBandwidth))
 	}
 	p.table(operators)
+
+	memory := newTable("MEMORY STUDY", "MEMORY", "COPIES", "ON THE GPU", "WITH THE CPU'S WRITING AND READING")
+	for _, row := range r.Memory {
+		memory.row(row.Work+", "+bytesText(int64(row.Bytes)), row.Memory, row.Copies, microseconds(row.GPU), microseconds(row.Total))
+	}
+	if p.table(memory); r.Memory == nil {
+		p.line("")
+		p.line("The memory study needs a GPU.")
+	}
 	return p.String()
 }

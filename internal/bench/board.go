@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/eglpipe/eglpipe/frame"
-	"github.com/eglpipe/eglpipe/internal/device"
 	"github.com/eglpipe/eglpipe/pipeline"
 	"github.com/eglpipe/eglpipe/stages/cuda"
 )
@@ -33,16 +32,8 @@ type Row struct {
 	Bytes  int           `json:"bytes,omitzero"` // of the input and the output
 }
 
-// Board measures this machine. It calls progress with the name of each part.
-func Board(ctx context.Context, b pipeline.Backend, progress func(string)) (_ *Report, err error) {
-	d, err := device.Open(b != pipeline.CPU)
-	if err != nil && b == pipeline.AutoBackend {
-		d, err = device.Open(false)
-	}
-	if err != nil {
-		return nil, err
-	}
-	defer func() { err = errors.Join(err, d.Close()) }()
+// Board measures a device. It calls progress with the name of each part.
+func Board(ctx context.Context, d frame.Device, progress func(string)) (_ *Report, err error) {
 	dir, err := os.MkdirTemp("", "eglpipe-bench")
 	if err != nil {
 		return nil, err

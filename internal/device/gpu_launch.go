@@ -13,7 +13,7 @@ import (
 // pools come round to; any beyond these are launched one by one.
 const maxGraphs = 64
 
-var defaultBlock = image.Pt(32, 8)
+var defaultBlock = image.Pt(32, 4)
 
 // launcher is the part of a stream that shapes launches and gathers them into graphs.
 type launcher struct {
