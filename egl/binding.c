@@ -46,6 +46,8 @@ enum {
   X(unsigned, eglStreamConsumerReleaseKHR, H, H)                                 \
   X(int, glGetError, void)                                                       \
   X(void, glFlush, void)                                                         \
+  X(void, glGetIntegerv, unsigned, int *)                                        \
+  X(void, glMemoryBarrier, unsigned)                                             \
   X(void, glGenTextures, int, unsigned *)                                        \
   X(void, glDeleteTextures, int, const unsigned *)                               \
   X(void, glBindTexture, unsigned, unsigned)                                     \
@@ -158,6 +160,15 @@ eg_result eg_image_create(H display, H context, unsigned texture) {
 
 int eg_image_bind(H image) {
   glEGLImageTargetTexture2DOES(GL_TEXTURE_2D, image);
+  return glGetError();
+}
+
+// The barrier needs OpenGL ES 3.1. Binding the image again has the same effect.
+int eg_image_refresh(H image) {
+  int minor = 0;
+  glGetIntegerv(0x821C /* MINOR_VERSION */, &minor);
+  if (!minor) return eg_image_bind(image);
+  glMemoryBarrier(0x8 /* TEXTURE_FETCH_BARRIER_BIT */);
   return glGetError();
 }
 

@@ -30,6 +30,7 @@ int eg_texture_upload(unsigned texture, int width, int height, const void *pixel
 void eg_texture_destroy(unsigned texture);
 eg_result eg_image_create(eg_handle display, eg_handle context, unsigned texture);
 int eg_image_bind(eg_handle image);
+int eg_image_refresh(eg_handle image);
 int eg_image_destroy(eg_handle display, eg_handle image);
 
 eg_result eg_sync_create(eg_handle display);

@@ -14,7 +14,8 @@ import (
 )
 
 // Image is an EGLImage of an RGBA8 texture, which other contexts of its display and CUDA
-// can use in place. Nothing orders their work: wait for the writer before reading.
+// can use in place. Nothing orders their work: wait for the writer, and in GL call
+// [Image.Refresh], before reading.
 type Image struct {
 	context *Context
 	texture Texture
@@ -61,6 +62,13 @@ func (img *Image) Upload(pixels []byte, pitch int) error {
 
 // Bind makes the image the storage of the current context's bound GL_TEXTURE_2D.
 func (img *Image) Bind() error { return check("binding an EGLImage", C.eg_image_bind(img.handle)) }
+
+// Refresh makes the current context see what has been written since it last read the image,
+// whose texture must be bound. Without it, GL may draw old pixels from its caches even
+// after the writer has finished.
+func (img *Image) Refresh() error {
+	return check("refreshing an EGLImage", C.eg_image_refresh(img.handle))
+}
 
 // CUDA returns the image as a CUDA array with its surface. The first call registers it.
 func (img *Image) CUDA() (frame.Plane, error) {

@@ -98,6 +98,23 @@ func TestEveryMemoryAndHandOverShowsTheLastFrame(t *testing.T) {
 	})
 }
 
+// Small frames stay in GL's texture cache until their buffer comes round again, and a copy
+// by the GPU, unlike a kernel, does not empty that cache.
+func TestAReusedBufferShowsItsNewPixels(t *testing.T) {
+	rig.Backends(t, func(t *testing.T, backend pipeline.Backend) {
+		for _, via := range []frame.Via{frame.Direct, frame.EGLStream, frame.EGLImage} {
+			for count := 7; count < 17; count++ {
+				pictures, path := noise(frame.RGBA, image.Pt(64, 48), count), filepath.Join(t.TempDir(), "last.png")
+				g := &pipeline.Graph{Backend: backend}
+				g.Add("cam", rig.Source{Pictures: pictures})
+				g.Add("screen", display.Display{Window: display.Never, Snapshot: path}, pipeline.Edge{Stage: "cam", Memory: pipeline.Device, Via: via})
+				rig.Run(t, g)
+				expectShown(t, path, pictures[count-1])
+			}
+		}
+	})
+}
+
 func TestAGPUFrameReachesGLWithoutHostMemory(t *testing.T) {
 	rig.NeedGPU(t)
 	for via, want := range map[frame.Via]struct {

@@ -83,7 +83,8 @@ type imageIntake struct {
 func (in *imageIntake) take(_ context.Context, f *frame.Frame) (uint32, error) {
 	in.shown.hold(f)
 	if texture, ok := in.textures[f.Owner]; ok {
-		return texture, nil
+		gles2.BindTexture(gles2.TEXTURE_2D, texture)
+		return texture, f.Owner.(sharedImage).Refresh()
 	}
 	texture := newTextureName(gles2.TEXTURE_2D)
 	in.textures[f.Owner] = texture
