@@ -34,7 +34,7 @@ func (g gstreamer) launch(picture string, copies int, sink string) (pixels, log 
 	cmd := exec.Command("gst-launch-1.0", append([]string{"-q", "multifilesrc", "location=" + picture}, strings.Fields(fmt.Sprintf(
 		`num-buffers=%d caps=video/x-raw,format=NV12,width=%d,height=%d,framerate=30/1,colorimetry=bt601
 		! queue max-size-buffers=0 max-size-bytes=0 max-size-time=0 min-threshold-buffers=%d
-		! videoconvertscale name=peer n-threads=%d dither=none add-borders=false
+		! videoconvertscale name=peer n-threads=%d dither=none chroma-mode=none add-borders=false
 		! video/x-raw,format=RGB,width=%d,height=%d ! %s`,
 		copies, from.X, from.Y, copies+1, runtime.GOMAXPROCS(0), to.X, to.Y, sink))...)...)
 	cmd.Env = append(os.Environ(), "GST_TRACERS=latency(flags=element)", "GST_DEBUG=GST_TRACER:7", "GST_DEBUG_NO_COLOR=1", "GST_DEBUG_FILE=")

@@ -77,6 +77,9 @@ func report(rows []row, out string) error {
 		fmt.Printf("| %s | %s | %s | %.1f | %.1f | %.1fx | %.1f |\n", r.Device, r.Job, r.Peer,
 			r.Ours.Seconds()*1e6, r.Theirs.Seconds()*1e6, r.Theirs.Seconds()/r.Ours.Seconds(), r.Difference)
 	}
+	if i := slices.IndexFunc(rows, func(r row) bool { return r.Bias > 0 }); i >= 0 {
+		fmt.Printf("\n%s may differ by %v more levels, because its own conversion is that far from OpenCV's.\n", rows[i].Peer, rows[i].Bias)
+	}
 	if slices.ContainsFunc(rows, func(r row) bool { return r.Difference > tolerance+r.Bias }) {
 		return fmt.Errorf("some outputs differ by more than %d levels, so their times do not compare", tolerance)
 	}

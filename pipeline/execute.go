@@ -139,6 +139,7 @@ func (e *execution) pour(t *task) {
 			return
 		}
 		t.counts.count(read, read+copying, captured)
+		t.counts.copies.Add(uint64(t.source.Copies))
 		tap.ended = tap.next == e.options.Frames
 	}
 }

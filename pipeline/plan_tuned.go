@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"encoding/json"
 	"fmt"
 	"hash/crc32"
 	"image"
@@ -36,13 +37,19 @@ func (l *layout) turn(k knob) (choice, bool) {
 	return l.graph.Tuning.lookUp(k.key)
 }
 
-// signature names a step's work. It changes with the kernel's code.
+// signature names a step's work. It changes with the kernel's code and the stages' settings.
 func (s *step) signature() string {
 	if s.source != nil {
 		return s.places[0].memory.String() + " source"
 	}
 	if k := s.kernel(); k != nil {
-		return fmt.Sprintf("%s#%08x(%s to %s)", k.Name, crc32.ChecksumIEEE(k.PTX), s.in[0].from.feed.Format, s.feed.Format)
+		sum := crc32.NewIEEE()
+		for _, member := range append([]*step{s}, s.fused...) {
+			if !member.inserted {
+				_ = json.NewEncoder(sum).Encode(member.node.stage) // settings that JSON cannot hold do not count
+			}
+		}
+		return fmt.Sprintf("%s#%08x(%s to %s)", k.Name, crc32.Update(sum.Sum32(), crc32.IEEETable, k.PTX), s.in[0].from.feed.Format, s.feed.Format)
 	}
 	return s.node.stage.Spec().Type
 }
@@ -77,9 +84,12 @@ func (l *layout) tuneMemory(k *link) {
 	})
 	c, ok := l.turn(knob{
 		key:     fmt.Sprintf("%s, %s by %s to %s", k.from.signature(), k.from.feed.Format, k.via, k.to.signature()),
-		subject: k.from.title() + " -> " + k.to.title(), kind: memoryKnob, options: options,
+		subject: k.from.title() + " -> " + k.to.title(), kind: memoryKnob,
+		options: append([]frame.Memory{frame.AutoMemory}, options...),
 	})
-	if ok && slices.Contains(options, c.Memory) {
+	if ok && c.Memory == frame.AutoMemory {
+		k.note("no other memory measured faster")
+	} else if slices.Contains(options, c.Memory) {
 		k.ask.Memory, k.tuned = c.Memory, true
 		k.note("%s memory measured fastest", c.Memory)
 	}
@@ -91,7 +101,7 @@ func (l *layout) tuneLaunches() {
 		var row []*step
 		for _, s := range chain {
 			if l.runsOnGPU(s) && s.kernel() != nil {
-				s.launch, _ = l.turn(knob{key: s.signature(), subject: s.title(), kind: launchKnob})
+				s.launch, _ = l.turn(knob{key: fmt.Sprintf("%s from %s into %s", s.signature(), s.in[0].place, s.places[0]), subject: s.title(), kind: launchKnob})
 				if s.launch.Block != (image.Point{}) {
 					s.notes = append(s.notes, "measured fastest: "+s.launch.describe(launchKnob))
 				}

@@ -41,39 +41,45 @@ func (g *Graph) rehearse(ctx context.Context) (_ *rehearsal, err error) {
 		return nil, err
 	}
 	r := &rehearsal{graph: &Graph{Backend: g.Backend, NoFuse: g.NoFuse}, openings: map[*Node]opening{}}
-	r.machine, r.device = g.survey()
-	defer func() {
-		if err != nil {
-			err = errors.Join(err, r.close())
-		}
-	}()
-	if r.machine.GPU == nil {
-		return nil, errors.New("only a GPU has choices to measure: " + r.machine.NoGPU)
-	}
 	for _, n := range g.nodes {
-		twin := &Node{name: n.name, stage: n.stage, at: n.at}
-		for _, e := range n.from {
-			e.MaxFPS, e.OnFull = 0, min(e.OnFull, Wait)
-			if e.MaxAge > 0 {
-				e.MaxAge = time.Hour
-			}
-			twin.from = append(twin.from, e)
+		r.graph.nodes = append(r.graph.nodes, r.twin(n))
+	}
+	r.machine, r.device = r.graph.survey()
+	if r.machine.GPU == nil {
+		return nil, errors.Join(errors.New("only a GPU has choices to measure: "+r.machine.NoGPU), r.close())
+	}
+	for _, n := range r.graph.nodes {
+		if _, ok := n.stage.(Source); !ok {
+			continue
 		}
-		if op, ok := n.stage.(Operator); ok && op.Spec().Sink {
-			twin.stage = understudy{op, r}
-		} else if !ok {
-			s := &still{}
-			if s.opening, err = n.peek(ctx, g.sourceEnv(n, r.machine, r.device, slog.New(slog.DiscardHandler)), &s.frame); s.frame != nil {
-				r.stills = append(r.stills, s)
-			}
-			if err != nil {
-				return nil, n.blame(err)
-			}
-			twin.stage, r.openings[twin] = s, s.opening
+		s := &still{}
+		if s.opening, err = n.peek(ctx, g.sourceEnv(n, r.machine, r.device, slog.New(slog.DiscardHandler)), &s.frame); s.frame != nil {
+			r.stills = append(r.stills, s)
 		}
-		r.graph.nodes = append(r.graph.nodes, twin)
+		if err != nil {
+			return nil, errors.Join(n.blame(err), r.close())
+		}
+		n.stage, r.openings[n] = s, s.opening
 	}
 	return r, nil
+}
+
+// twin copies a stage, with edges that lose nothing and keep their queues.
+func (r *rehearsal) twin(n *Node) *Node {
+	twin := &Node{name: n.name, stage: n.stage, at: n.at}
+	for _, e := range n.from {
+		e.MaxFPS, e.OnFull = 0, min(e.OnFull, Wait)
+		if e.MaxAge > 0 {
+			e.MaxAge = time.Hour
+		}
+		twin.from = append(twin.from, e)
+	}
+	if sink, ok := n.stage.(Rehearser); ok {
+		twin.stage = understudy{sink.Rehearsed(), r, true}
+	} else if n.stage.Spec().Sink {
+		twin.stage = understudy{n.stage.(Operator), r, false}
+	}
+	return twin
 }
 
 // time returns the median time that the graph takes with its current tuning.
@@ -103,6 +109,9 @@ func (r *rehearsal) time(ctx context.Context) (time.Duration, error) {
 	})
 	if err := run.Wait(); err != nil {
 		return 0, err
+	}
+	if len(r.times) < warmFrames+timedFrames {
+		return 0, errors.New("a stage stopped the run")
 	}
 	timed := r.times[warmFrames:]
 	slices.Sort(timed)
@@ -168,44 +177,3 @@ func (s *still) Read(ctx context.Context) (*frame.Frame, error) {
 	f.Format, f.Buffer, f.Captured = s.frame.Format, s.frame.Buffer, time.Now()
 	return f.Retain(), nil
 }
-
-// understudy plans like a sink. Where that would read its frames on the CPU, it reads every
-// byte; otherwise it only waits for them.
-type understudy struct {
-	Operator
-	rehearsal *rehearsal
-}
-
-func (u understudy) Plan(in []Feed, m *Machine) (Contract, error) {
-	c, err := u.Operator.Plan(in, m)
-	if c.Access != OnCPU && c.Access != OnEither {
-		c.Access = Untouched
-	}
-	c.Work = WorkFunc(func(*Env) (Worker, error) { return &reading{rehearsal: u.rehearsal, reads: c.Access != Untouched}, nil })
-	return c, err
-}
-
-type reading struct {
-	rehearsal *rehearsal
-	reads     bool
-	scratch   [4096]byte
-}
-
-func (w *reading) Process(_ context.Context, in []*frame.Frame, _ *frame.Frame) error {
-	var last *frame.Frame
-	for _, f := range in {
-		if f == nil {
-			continue
-		}
-		for _, plane := range f.Planes {
-			for rest := plane.Data; w.reads && len(rest) > 0; {
-				rest = rest[copy(w.scratch[:], rest):]
-			}
-		}
-		last = f
-	}
-	w.rehearsal.arrive(last)
-	return nil
-}
-
-func (*reading) Close() error { return nil }

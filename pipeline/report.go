@@ -60,7 +60,9 @@ type StageStats struct {
 	// waited for yet counts towards the stage that does.
 	Busy Spread `json:"busy_ms"`
 	// Latency runs from the capture to the stage's finish.
-	Latency       Spread  `json:"latency_ms"`
+	Latency Spread `json:"latency_ms"`
+	// Copies counts the passes that a source declares for each frame, which it makes out of sight.
+	Copies        uint64  `json:"copies,omitempty"`
 	DriverDropped *uint64 `json:"driver_dropped,omitempty"` // for a source
 	Progress      float64 `json:"progress,omitempty"`       // through a file, from 0 to 1
 }

@@ -123,6 +123,12 @@ type Launcher interface {
 	Kernel() *frame.Kernel
 }
 
+// Rehearser is a sink that can do its real work with no effect, for [Graph.Tune]. Any other
+// sink is replaced.
+type Rehearser interface {
+	Rehearsed() Operator
+}
+
 // WorkFunc is a [Work] that is a function.
 type WorkFunc func(env *Env) (Worker, error)
 

@@ -9,8 +9,9 @@ import (
 // stageCounts has one writer, the stage's chain, and lasts through every plan.
 type stageCounts struct {
 	frames        atomic.Uint64
-	begun         atomic.Int64 // the start of the first frame, as a time of the run
-	first, last   atomic.Int64 // the finish of the first and the latest frame
+	copies        atomic.Uint64 // inside a source
+	begun         atomic.Int64  // the start of the first frame, as a time of the run
+	first, last   atomic.Int64  // the finish of the first and the latest frame
 	busy, latency histogram
 	inputs        []edgeCounts
 }
@@ -45,7 +46,7 @@ func (r *Run) Stats() Stats {
 	first, last := int64(math.MaxInt64), int64(0)
 	inputs := map[[2]string]*edgeCounts{}
 	for n, c := range r.counts {
-		s := StageStats{Frames: c.frames.Load(), Busy: c.busy.spread(), Latency: c.latency.spread()}
+		s := StageStats{Frames: c.frames.Load(), Copies: c.copies.Load(), Busy: c.busy.spread(), Latency: c.latency.spread()}
 		if s.Frames > 0 {
 			first, last = min(first, c.begun.Load()), max(last, c.last.Load())
 		}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/eglpipe/eglpipe/frame"
+	"github.com/eglpipe/eglpipe/internal/testkit/rig"
 	"github.com/eglpipe/eglpipe/pipeline"
 )
 
@@ -105,13 +106,28 @@ func TestTuningFindsKeepsAndUsesTheFastest(t *testing.T) {
 	})
 }
 
+func TestATieInTuningAddsNoCopy(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g, gpu := pipeline.New(), &lazyGPU{t: t, abilities: frame.Abilities{CUDA: true, MapHost: true, Managed: true}}
+		cam := g.Add("cam", markedSource(1))
+		g.Add("end", cpuSink, g.Add("work", priced{gpu, "", new([]launched)}, cam))
+		g.Add("save", cpuSink, cam)
+		if err := g.Tune(t.Context(), func([]pipeline.Trial) {}); err != nil {
+			t.Fatal(err)
+		}
+		if e := edgeOf(t, rig.Run(t, g), "cam", "save"); e.Copies != 0 || !strings.Contains(e.Note, "no other memory measured faster") {
+			t.Errorf("%+v", e)
+		}
+	})
+}
+
 func TestADamagedTuningIsRefused(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "tune.json")
 	if tuning, err := pipeline.LoadTuning(path); err != nil || tuning == nil {
 		t.Errorf("a missing file gave %v", err)
 	}
 	for _, text := range []string{
-		"", "\x00\x00", `{"version": 1, "choices": {"a": {"mem`, `{"version": 2}`, `[]`,
+		"", "\x00\x00", `{"version": 1, "choices": {"a": {"mem`, `{"version": 2}`, `{"version": 1}junk`, `[]`,
 		`{"version": 1, "choices": {"a": {"memory": "tape"}}}`,
 		`{"version": 1, "choices": {"a": {"row_align": 3}}}`,
 		`{"version": 1, "choices": {"a": {"block": {"X": -32, "Y": 8}, "row_align": 128}}}`,

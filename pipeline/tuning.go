@@ -54,8 +54,9 @@ func LoadTuning(path string) (*Tuning, error) {
 	} else if err != nil {
 		return nil, err
 	}
+	text, err := io.ReadAll(io.LimitReader(file, maxTuningBytes))
 	var content tuningFile
-	if err := errors.Join(json.NewDecoder(io.LimitReader(file, maxTuningBytes)).Decode(&content), file.Close()); err != nil {
+	if err := errors.Join(err, file.Close(), json.Unmarshal(text, &content)); err != nil {
 		return nil, fmt.Errorf("%s is damaged: %w", path, err)
 	}
 	if content.Version != tuningVersion {
@@ -89,6 +90,8 @@ func (t *Tuning) lookUp(key string) (choice, bool) {
 
 func (c choice) describe(kind knobKind) string {
 	switch {
+	case kind == memoryKnob && c.Memory == frame.AutoMemory:
+		return "as the rules choose"
 	case kind == memoryKnob:
 		return c.Memory.String()
 	case kind == graphKnob && !c.NoGraph:

@@ -3,7 +3,10 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
+	"os/signal"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -55,19 +58,25 @@ func measureBoard(cmd *cobra.Command, b pipeline.Backend) (r benchReport, err er
 		return r, err
 	}
 	defer func() { err = errors.Join(err, d.Close()) }()
+	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM) // so that scratch files are removed
+	defer stop()
 	progress := func(part string) { fmt.Fprintln(cmd.ErrOrStderr(), "Timing", part) }
-	if r.Report, err = bench.Board(cmd.Context(), d, progress); err != nil || !d.Abilities().CUDA {
+	if r.Report, err = bench.Board(ctx, d, progress); err != nil || !d.Abilities().CUDA {
 		return r, err
 	}
 	progress("the kinds of memory")
-	r.Memory, err = study.Run(cmd.Context(), d)
+	r.Memory, err = study.Run(ctx, d)
 	return r, err
 }
 
 func benchText(r benchReport) string {
 	var p page
 	p.wrap("Device   ", r.Device)
-	p.wrap("Copy     ", fmt.Sprintf("%.1f GB/s, counting bytes read and written", r.CopyBandwidth/1e9))
+	copying := fmt.Sprintf("%.1f GB/s, counting bytes read and written", r.CopyBandwidth/1e9)
+	if r.Memory == nil {
+		copying += ", on one core; the kernels use all"
+	}
+	p.wrap("Copy     ", copying)
 	p.wrap("pipectl  ", version())
 
 	reference := newTable("REFERENCE JOB", "MEDIAN", "P99")
@@ -86,6 +95,7 @@ func benchText(r benchReport) string {
 		operators.row(row.Name, microseconds(row.Median), fmt.Sprintf("%.1f", rate/1e9), fmt.Sprintf("%.0f%%", 100*rate/r.CopyBandwidth))
 	}
 	p.table(operators)
+	p.line("GB/s counts the whole input and output, although undistort's lens sees only 74% of the input.")
 
 	memory := newTable("MEMORY STUDY", "MEMORY", "COPIES", "ON THE GPU", "WITH THE CPU'S WRITING AND READING")
 	for _, row := range r.Memory {

@@ -266,3 +266,10 @@ func TestDurationEndsALiveSource(t *testing.T) {
 		t.Errorf("the statistics are %+v", s)
 	}
 }
+
+func TestTheSummaryCountsCopiesInsideASource(t *testing.T) {
+	w := newWorkspace(t)
+	w.write("p.yaml", "stages:\n  in: {type: gstreamer, launch: 'videotestsrc ! video/x-raw,format=YV12'}\n  end: {type: discard, from: in}\n")
+	_, log := w.pipectl(0, "run", "p.yaml", "--frames", "7")
+	w.expect(log, "7 copies inside the source")
+}

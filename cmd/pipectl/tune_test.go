@@ -35,9 +35,21 @@ func TestPlansUseWhatTuneMeasured(t *testing.T) {
 	table, _ := w.pipectl(0, "tune", "p.yaml")
 	w.expect(table, "cam -> small", "small -> save", "managed", "block 64x4", "2x the resident blocks", "rows padded to 512")
 	plan, log := w.pipectl(0, "plan", "p.yaml")
-	w.expect(plan, "memory measured fastest", "measured fastest: block")
+	w.expect(plan, "memory measured fast", "measured fastest: block")
 	if w.count("out/*") > 0 || log != "" {
 		t.Errorf("tuning wrote pictures, or left the cache damaged: %s", log)
 	}
 	w.pipectl(0, "run", "p.yaml", "--frames", "2")
+}
+
+func TestTuneRehearsesADisplayOffscreen(t *testing.T) {
+	rig.NeedGPU(t)
+	w := newWorkspace(t)
+	w.write("p.yaml", "stages:\n  cam: {type: test, size: 64x48}\n  small: {type: resize, from: cam, size: 32x24}\n"+
+		"  screen: {type: display, from: small, snapshot: out/last.png}\n")
+	w.pipectl(0, "tune", "p.yaml")
+	plan, _ := w.pipectl(0, "plan", "p.yaml")
+	if w.expect(plan, "measured fastest: block", "writes straight into an EGLImage"); w.count("out/*") > 0 {
+		t.Error("tuning wrote the snapshot")
+	}
 }

@@ -52,7 +52,7 @@ func Board(ctx context.Context, d frame.Device, progress func(string)) (_ *Repor
 		}
 	}
 	progress("the operators")
-	if err := r.addOperators(d, dir); err != nil {
+	if err := r.addOperators(ctx, d, dir); err != nil {
 		return nil, err
 	}
 	return r, nil
@@ -105,7 +105,7 @@ func (r *Report) addReference(ctx context.Context, d frame.Device, dir string, s
 	return nil
 }
 
-func (r *Report) addOperators(d frame.Device, dir string) error {
+func (r *Report) addOperators(ctx context.Context, d frame.Device, dir string) error {
 	undistort, err := Undistort(dir, UHD)
 	if err != nil {
 		return err
@@ -125,7 +125,7 @@ func (r *Report) addOperators(d frame.Device, dir string) error {
 		{"tensor 4K nv12 to 1080p float32", nv12, cuda.Tensor{Size: HD}},
 	} {
 		median, bytes, err := Time(d, Job{c.from, []pipeline.Operator{c.stage}})
-		if err != nil {
+		if err := errors.Join(err, ctx.Err()); err != nil {
 			return err
 		}
 		r.Operators = append(r.Operators, Row{Name: c.name, Median: median, Bytes: bytes})

@@ -81,7 +81,11 @@ func randomPool(d frame.Device, f frame.Format, m frame.Memory) (_ *frame.Pool, 
 	}
 	defer func() { err = errors.Join(err, s.Close()) }()
 	random := packed(f, Random(f, 1))
-	return frame.NewPool(f, feedFrames, func(f frame.Format) (frame.Buffer, error) {
+	count := feedFrames
+	if m != frame.ZeroCopy { // which reaches the GPU by a copy that no cache spares
+		count = max(count, rotation(d, f.Bytes()))
+	}
+	return frame.NewPool(f, count, func(f frame.Format) (frame.Buffer, error) {
 		b, err := frame.NewBuffer(f, m, rowAlign, d.Alloc)
 		if err != nil {
 			return b, err

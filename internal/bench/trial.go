@@ -51,12 +51,9 @@ func newTrial(d frame.Device, work pipeline.Work, from, to frame.Format) (_ *Tri
 	if t.worker, err = work.Start(&pipeline.Env{Device: d, Stream: t.stream}); err != nil {
 		return nil, err
 	}
-	memory, rotated := frame.Host, 128<<20
-	if gpu := d.Abilities(); gpu.CUDA {
+	memory := frame.Host
+	if d.Abilities().CUDA {
 		memory = frame.DeviceMemory
-		if !gpu.Integrated {
-			rotated = 512 << 20 // ten times the largest L2
-		}
 	}
 	add := func(frames *[]*frame.Frame, f frame.Format) error {
 		b, err := frame.NewBuffer(f, memory, rowAlign, d.Alloc)
@@ -66,7 +63,7 @@ func newTrial(d frame.Device, work pipeline.Work, from, to frame.Format) (_ *Tri
 		return err
 	}
 	random := packed(from, Random(from, 1))
-	for i := range min(max(rotated/(from.Bytes()+to.Bytes()), 2), 256) {
+	for i := range rotation(d, from.Bytes()+to.Bytes()) {
 		if err := errors.Join(add(&t.in, from), add(&t.out, to)); err != nil {
 			return nil, err
 		}
@@ -76,6 +73,15 @@ func newTrial(d frame.Device, work pipeline.Work, from, to frame.Format) (_ *Tri
 	}
 	_, err = t.Round() // touches every page
 	return t, err
+}
+
+// rotation is how many buffers of a size are too many for the device's caches.
+func rotation(d frame.Device, bytes int) int {
+	total := 128 << 20
+	if gpu := d.Abilities(); gpu.CUDA && !gpu.Integrated {
+		total = 512 << 20 // ten times the largest L2
+	}
+	return min(max(total/bytes, 2), 256)
 }
 
 func (t *Trial) launch(i int) error {

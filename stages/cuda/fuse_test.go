@@ -81,17 +81,28 @@ func TestJobsStayApartWhereJoiningWouldShow(t *testing.T) {
 	size := image.Pt(64, 48)
 	half, large := Resize{Size: size.Div(2)}, Resize{Size: size.Mul(2)}
 	for name, ops := range map[string][]pipeline.Operator{
-		"area":              {Undistort{}, Resize{Size: half.Size, Filter: Area}},
-		"a second shrink":   {half, Undistort{}, Resize{Size: size.Div(4)}},
-		"a second lens":     {Undistort{}, Undistort{}},
-		"bars in between":   {Resize{Size: image.Pt(64, 64), Fit: Letterbox}, large},
-		"grey in between":   {Convert{frame.Gray8}, Convert{frame.RGB}},
-		"4:2:0 in between":  {Convert{frame.NV12}, large},
-		"alpha thrown away": {Convert{frame.RGB}, Convert{frame.RGBA}},
+		"area":               {Undistort{}, Resize{Size: half.Size, Filter: Area}},
+		"a second shrink":    {half, Undistort{}, Resize{Size: size.Div(4)}},
+		"detail thrown away": {half, large},
+		"a second lens":      {Undistort{}, Undistort{}},
+		"bars in between":    {Resize{Size: image.Pt(64, 64), Fit: Letterbox}, large},
+		"grey in between":    {Convert{frame.Gray8}, Convert{frame.RGB}},
+		"4:2:0 in between":   {Convert{frame.NV12}, large},
+		"alpha thrown away":  {Convert{frame.RGB}, Convert{frame.RGBA}},
 	} {
 		in := trial{in: noise(frame.RGBA, size, 0), camera: lens(frame.PlumbBob, size, 0)}.feed()
 		if _, _, ok := chain(t, in, ops...); ok {
 			t.Errorf("joined despite %s", name)
+		}
+	}
+	for from, lasts := range map[frame.Pixel][]pipeline.Operator{
+		frame.NV12:   {Convert{frame.Gray8}, Convert{frame.Gray16}, Tensor{Order: Gray}},
+		frame.Gray16: {Convert{frame.Gray16}},
+	} {
+		for _, last := range lasts {
+			if _, _, ok := chain(t, trial{in: noise(from, size, 0)}.feed(), Convert{frame.RGB}, last); ok {
+				t.Errorf("%s skipped RGB on its way to %+v", from, last)
+			}
 		}
 	}
 }

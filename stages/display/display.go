@@ -47,6 +47,9 @@ func (d Display) Spec() pipeline.Spec {
 	}
 }
 
+// Rehearsed implements [pipeline.Rehearser].
+func (Display) Rehearsed() pipeline.Operator { return Display{Window: Never} }
+
 // Validate checks what the tags cannot.
 func (d Display) Validate() error {
 	if d.Snapshot != "" && !strings.EqualFold(filepath.Ext(d.Snapshot), ".png") {

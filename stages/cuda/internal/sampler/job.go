@@ -35,12 +35,19 @@ func (j Job) Then(next Job) (Job, bool) {
 	between := j.To.Pixel
 	lossless := between == j.From.Pixel || slices.Contains([]frame.Pixel{frame.RGB, frame.BGR, frame.RGBA, frame.BGRA}, between)
 	dropsAlpha := hasAlpha(j.From.Pixel) && !hasAlpha(between) && hasAlpha(next.To.Pixel)
-	if !lossless || dropsAlpha {
+	// Grey is a YUV frame's own luma, but always BT.601's weights of an RGB frame.
+	reweighs := j.From.Pixel.IsYUV() && !between.IsYUV() && next.toGray()
+	dropsBits := j.From.Pixel == frame.Gray16 && between != frame.Gray16 && next.To.Pixel == frame.Gray16
+	if !lossless || dropsAlpha || reweighs || dropsBits {
 		return Job{}, false
 	}
 	m, ok := j.Map.then(next.Map, image.Rectangle{Max: j.To.Size})
 	next.From, next.Map = j.From, m
 	return next, ok
+}
+
+func (j Job) toGray() bool {
+	return j.To.Pixel == frame.Gray8 || j.To.Pixel == frame.Gray16 || j.To.Tensor.Channels == 1
 }
 
 // Gathers reports whether the job reads its source out of order or more than once.

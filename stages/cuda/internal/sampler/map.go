@@ -80,7 +80,7 @@ func (m Map) then(next Map, between image.Rectangle) (Map, bool) {
 	case m.filter == Copy:
 		return next, true
 	case m.filter != Bilinear || next.filter != Bilinear, m.window != between,
-		m.warp != nil && next.warp != nil, m.shrinks() && next.shrinks():
+		m.warp != nil && next.warp != nil, m.shrinks() && (next.shrinks() || next.enlarges()):
 		return Map{}, false
 	}
 	next.taps = m.taps
@@ -95,6 +95,8 @@ func (m Map) then(next Map, between image.Rectangle) (Map, bool) {
 func (m Map) shrinks() bool {
 	return max(m.x.scale, m.y.scale) > 1 || m.warp != nil && max(m.warp.x.scale, m.warp.y.scale) > 1
 }
+
+func (m Map) enlarges() bool { return min(m.x.scale, m.y.scale) < 1 }
 
 func (a axis) at(v float64) float64 { return min(max(v*a.scale+a.offset, a.low), a.high) }
 
