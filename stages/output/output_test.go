@@ -79,13 +79,17 @@ func TestYUVIsSavedInItsColoursFromEveryMemory(t *testing.T) {
 			g := &pipeline.Graph{Backend: b}
 			g.Add("save", output.Images{Path: path}, g.Add("in", rig.Source{Pictures: []rig.Picture{green()}}).In(memory))
 			rig.Run(t, g)
-			got := decode(t, path, "rgb24")
-			if len(got) != 3*oddSize.X*oddSize.Y {
-				t.Fatalf("%s: the picture has %d bytes", memory, len(got))
+			data, _ := os.ReadFile(path)
+			got, _, err := image.Decode(bytes.NewReader(data)) // a GPU's host need not have ffmpeg
+			if err != nil || got.Bounds().Size() != oddSize {
+				t.Fatalf("%s: %s is not a picture of %v: %v", memory, path, oddSize, err)
 			}
-			for i, v := range got {
-				if d := int(v) - []int{32, 192, 64}[i%3]; d < -3 || d > 3 {
-					t.Fatalf("%s: byte %d of %s is %d", memory, i, path, v)
+			for i := range oddSize.X * oddSize.Y {
+				red, green, blue, _ := got.At(i%oddSize.X, i/oddSize.X).RGBA()
+				for _, d := range []int{int(red>>8) - 32, int(green>>8) - 192, int(blue>>8) - 64} {
+					if d < -3 || d > 3 {
+						t.Fatalf("%s: pixel %d of %s is %d levels off", memory, i, path, d)
+					}
 				}
 			}
 		}
