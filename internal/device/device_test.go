@@ -186,8 +186,9 @@ func TestRunsGiveTheirGPUMemoryBack(t *testing.T) {
 		ok(t, err)
 		return bytes
 	}
-	// One leaked pool in every third run would take 100 MB.
-	if before, after := free(3, 5), free(24, 20); after+32<<20 < before {
+	// The driver keeps up to 124 MB of deleted textures, which the first runs fill. After that,
+	// one leaked pool in every third run would take 100 MB.
+	if before, after := free(72, 5), free(24, 20); after+32<<20 < before {
 		t.Errorf("%d MB of GPU memory are gone", (before-after)>>20)
 	}
 }
