@@ -51,6 +51,11 @@ func (o *outlet) send(ctx context.Context, f *frame.Frame) (copying time.Duratio
 		}
 		placed := f
 		if w.place.from != nil {
+			// A thread that has slept for a frame's time takes longer to wake than a copy on the
+			// GPU takes to enqueue, so the two overlap.
+			if w.length > 0 && w.place.memory == Device {
+				w.reader.chain.inbox.arrival.Signal()
+			}
 			start := time.Now()
 			if placed, err = o.in(ctx, w.place); err != nil {
 				break
