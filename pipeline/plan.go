@@ -8,69 +8,6 @@ import (
 	"github.com/eglpipe/eglpipe/frame"
 )
 
-// layout is a plan in the form that the runtime builds from.
-type layout struct {
-	graph   *Graph
-	machine *Machine
-	steps   []*step // every writer before its readers
-	routes  []*route
-	chains  [][]*step
-	knobs   []knob
-
-	fallbacks []*Error
-	problems  Problems
-	tooLarge  *Error // the problem, if any, of the pools' size
-}
-
-// step is one piece of work: a stage, or a conversion in front of one.
-type step struct {
-	node     *Node
-	inserted bool
-	source   *SourceInfo  // nil for an operator
-	contract Contract     // with OnEither settled
-	output   frame.Format // of the stage itself
-	feed     Feed         // what it puts out, after all that is fused into it
-	in, out  []*link
-	places   []*place // it writes the first; the rest are copies
-	chain    int
-	notes    []string
-
-	fused  []*step // the stages behind it whose work it does too
-	launch choice
-	// A row of launches from the one to the other is replayed as a CUDA graph.
-	opensBatch, closesBatch bool
-}
-
-// route is an edge of the graph: one link, or two with a conversion between them.
-type route struct {
-	reader *Node
-	index  int // among the reader's inputs
-	links  []*link
-	fused  bool // its one link is not run
-	notes  []string
-}
-
-// link joins two steps.
-type link struct {
-	route    *route
-	from, to *step
-	format   frame.Format
-	ask      Edge // the settings that fall to this link
-	needs    Needs
-
-	tuned   bool // ask.Memory is a measurement
-	via     frame.Via
-	place   *place // where the pixels lie on the way
-	staging *place // the reader's own copy, if it cannot use them there
-
-	length int // of its queue; 0 within a chain
-	skew   int // the part of that for frames whose partners are still on their way
-	onFull OnFull
-	thins  []*route // the edges whose max_fps applies here: its own, and those that only it feeds
-	joins  []*step  // the joins by sequence that it leads to
-	serves *step    // the last of those that all its frames go to, if any
-}
-
 // opening is what a source turned out to give.
 type opening struct {
 	format frame.Format
@@ -270,33 +207,4 @@ func (l *layout) fallBack(k *link, key, format string, args ...any) {
 	k.note(format, args...)
 	key = fmt.Sprintf("from.%d.%s", k.route.index, key)
 	l.fallbacks = append(l.fallbacks, k.route.reader.blame(KeyErrorf(key, format, args...)))
-}
-
-func (s *step) isSink() bool { return s.feed.View == nil }
-
-func (s *step) joinsBySequence() bool { return len(s.in) > 1 && s.contract.Join == BySequence }
-
-func (k *link) connect() {
-	k.format, k.from.out = k.from.feed.Format, append(k.from.out, k)
-	k.route.links = append(k.route.links, k)
-}
-
-func (r *route) writer() string { return r.reader.from[r.index].Stage }
-
-// writer names where a link's frames come from, as the file has it.
-func (k *link) writer() string {
-	if k.from.inserted {
-		return "the conversion"
-	}
-	return k.route.writer()
-}
-
-func (k *link) note(format string, args ...any) {
-	if text := fmt.Sprintf(format, args...); !slices.Contains(k.route.notes, text) {
-		k.route.notes = append(k.route.notes, text)
-	}
-}
-
-func (k *link) asksForGPU() bool {
-	return k.ask.Memory == Device || k.ask.Via == frame.EGLStream || k.ask.Via == frame.EGLImage
 }
