@@ -25,10 +25,9 @@ type layout struct {
 type step struct {
 	node     *Node
 	inserted bool
-	source   *SourceInfo  // nil for an operator
-	contract Contract     // with OnEither settled
-	output   frame.Format // of the stage itself
-	feed     Feed         // what it puts out, after all that is fused into it
+	source   *SourceInfo // nil for an operator
+	contract Contract    // with OnEither settled
+	feed     Feed        // what it puts out, after all that is fused into it
 	in, out  []*link
 	places   []*place // it writes the first; the rest are copies
 	chain    int

@@ -88,7 +88,6 @@ func (l *layout) addSource(n *Node, first opening) *step {
 		s.notes = append(s.notes, "capture time: "+first.info.Clock)
 	}
 	s.feed = Feed{Format: first.format, View: &view, Source: n.name, Live: first.info.Live, FPS: first.info.FPS}
-	s.output = first.format
 	s.places = []*place{{memory: first.memory, borrowed: true}}
 	l.add(s, first.info.Fallbacks)
 	return s
@@ -168,7 +167,6 @@ func (l *layout) settle(s *step, op Operator) (err error) {
 	if c.View != nil {
 		s.feed.View = c.View
 	}
-	s.output = c.Format
 	return checkFormat(c.Format)
 }
 

@@ -118,11 +118,10 @@ func (l *layout) report() *Plan {
 
 func (s *step) report(thread int) StagePlan {
 	p := StagePlan{Name: s.node.name, Type: s.node.stage.Spec().Type, Thread: thread, Notes: slices.Clone(s.notes)}
-	if !s.isSink() {
-		p.Format = s.output.String()
-	}
 	if s.source != nil {
-		p.Copies = s.source.Copies
+		p.Format, p.Copies = s.feed.Format.String(), s.source.Copies
+	} else if !s.isSink() {
+		p.Format = s.contract.Format.String() // its own, whatever is fused into it
 	}
 	return p
 }

@@ -3,8 +3,6 @@ package stages_test
 import (
 	"fmt"
 	"image"
-	"image/draw"
-	"image/png"
 	"os"
 	"path/filepath"
 	"testing"
@@ -53,17 +51,10 @@ func runMainJob(t *testing.T, set ...string) (pipeline.Stats, *image.RGBA) {
 			t.Errorf("%s -> %s made %d copies, with %d planned for each frame", e.From, e.To, e.Copied, e.Copies)
 		}
 	}
-	file, err := os.Open(filepath.Join(dir, "last.png"))
-	if err != nil {
-		t.Fatal(err)
+	shown := testkit.ReadPNG(t, filepath.Join(dir, "last.png"))
+	if shown.Rect.Size() != image.Pt(640, 360) {
+		t.Fatalf("the snapshot is %v", shown.Rect.Size())
 	}
-	defer func() { _ = file.Close() }()
-	decoded, err := png.Decode(file)
-	if err != nil {
-		t.Fatal(err)
-	}
-	shown := image.NewRGBA(image.Rect(0, 0, 640, 360))
-	draw.Draw(shown, shown.Rect, decoded, image.Point{}, draw.Src)
 	return stats, shown
 }
 

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -13,7 +12,6 @@ import (
 	"github.com/eglpipe/eglpipe/internal/bench"
 	"github.com/eglpipe/eglpipe/internal/bench/study"
 	"github.com/eglpipe/eglpipe/internal/device"
-	"github.com/eglpipe/eglpipe/internal/settings"
 	"github.com/eglpipe/eglpipe/pipeline"
 )
 
@@ -25,9 +23,9 @@ func benchCommand() *cobra.Command {
 		Short: "Time the reference job, each operator and each kind of memory on this machine",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			var backend pipeline.Backend
-			if backend.UnmarshalText([]byte(strings.ToLower(backendName))) != nil {
-				return wrongCallf("--backend %q is unknown; %s", backendName, settings.Hint(backendName, backend.Choices()))
+			backend, err := parseBackend(backendName)
+			if err != nil {
+				return err
 			}
 			report, err := measureBoard(cmd, backend)
 			if err != nil {

@@ -36,11 +36,18 @@ func (f *graphFile) load(path string) (*pipeline.Graph, error) {
 	if f.backend == "" {
 		return pipeline.Load(path, f.types, f.set...)
 	}
-	var backend pipeline.Backend
-	if backend.UnmarshalText([]byte(strings.ToLower(f.backend))) != nil {
-		return nil, wrongCallf("--backend %q is unknown; %s", f.backend, settings.Hint(f.backend, backend.Choices()))
+	backend, err := parseBackend(f.backend)
+	if err != nil {
+		return nil, err
 	}
 	return pipeline.Load(path, f.types, append(f.set, "backend="+backend.String())...)
+}
+
+func parseBackend(name string) (b pipeline.Backend, err error) {
+	if b.UnmarshalText([]byte(strings.ToLower(name))) != nil {
+		err = wrongCallf("--backend %q is unknown; %s", name, settings.Hint(name, b.Choices()))
+	}
+	return b, err
 }
 
 // relabel blames --backend for the problems of the override that load makes of it.

@@ -3,8 +3,6 @@ package display_test
 import (
 	"fmt"
 	"image"
-	"image/draw"
-	"image/png"
 	"os"
 	"path/filepath"
 	"strings"
@@ -13,6 +11,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/eglpipe/eglpipe/frame"
+	"github.com/eglpipe/eglpipe/internal/testkit"
 	"github.com/eglpipe/eglpipe/internal/testkit/rig"
 	"github.com/eglpipe/eglpipe/pipeline"
 	"github.com/eglpipe/eglpipe/stages/cuda"
@@ -21,26 +20,10 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-func readPNG(t *testing.T, path string) *image.RGBA {
-	t.Helper()
-	file, err := os.Open(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer func() { _ = file.Close() }()
-	decoded, err := png.Decode(file)
-	if err != nil {
-		t.Fatal(err)
-	}
-	img := image.NewRGBA(decoded.Bounds())
-	draw.Draw(img, img.Rect, decoded, image.Point{}, draw.Src)
-	return img
-}
-
 // expectShown compares a snapshot with an RGBA or BGR picture, exactly.
 func expectShown(t *testing.T, path string, want rig.Picture) {
 	t.Helper()
-	got := readPNG(t, path)
+	got := testkit.ReadPNG(t, path)
 	if got.Rect.Size() != want.Format.Size {
 		t.Fatalf("the snapshot is %v, want %v", got.Rect.Size(), want.Format.Size)
 	}

@@ -86,7 +86,8 @@ func (i sharedImage) Upload(src *frame.Frame) error {
 	return i.Image.Upload(src.Planes[0].Data, src.Planes[0].Pitch)
 }
 
-func (s *screen) allocImage(f frame.Format, arrays bool) (frame.Buffer, error) {
+// AllocImage makes a worker a [pipeline.ImageAllocator].
+func (s *screen) AllocImage(f frame.Format, arrays bool) (frame.Buffer, error) {
 	context, err := s.images()
 	if err != nil {
 		return frame.Buffer{}, err

@@ -66,7 +66,7 @@ func (s *screen) try(v frame.Via) (err error) {
 	defer func() { err = errors.Join(err, gpu.Close()) }()
 	pool, err := frame.NewPool(trialFormat, 1, func(f frame.Format) (frame.Buffer, error) {
 		if v == frame.EGLImage {
-			return s.allocImage(f, true)
+			return s.AllocImage(f, true)
 		}
 		return frame.NewBuffer(f, frame.DeviceMemory, 1, gpu.Alloc)
 	})

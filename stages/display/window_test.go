@@ -103,7 +103,7 @@ func expectWindow(t *testing.T, id string, size image.Point, box image.Rectangle
 			return fmt.Errorf("xwd: %w", err)
 		}
 		testkit.Tool(t, "ffmpeg", "-y", "-i", dump, "-pix_fmt", "rgb24", picture)
-		got := readPNG(t, picture)
+		got := testkit.ReadPNG(t, picture)
 		if got.Rect.Size() != size {
 			return fmt.Errorf("the window is %v, want %v", got.Rect.Size(), size)
 		}

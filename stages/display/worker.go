@@ -23,6 +23,8 @@ type worker struct {
 	window *window
 }
 
+var _ pipeline.ImageAllocator = (*worker)(nil)
+
 func (d Display) start(env *pipeline.Env, windowed bool, notice string) (pipeline.Worker, error) {
 	s, err := pipeline.Keep(env, func() (*screen, error) { return d.open(env, windowed, notice) })
 	if err != nil {
@@ -82,11 +84,6 @@ func (w *worker) prepare() (err error) {
 	}
 	w.intake, err = openIntake(port.Via, w.display, format, w.env.Stream)
 	return err
-}
-
-// AllocImage implements [pipeline.ImageAllocator].
-func (w *worker) AllocImage(f frame.Format, arrays bool) (frame.Buffer, error) {
-	return w.allocImage(f, arrays)
 }
 
 func (w *worker) Process(ctx context.Context, in []*frame.Frame, _ *frame.Frame) error {
