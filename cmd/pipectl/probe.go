@@ -72,23 +72,7 @@ func (r probeReport) text() string {
 	}
 	screen("Window", r.Window)
 	screen("Offscreen", r.Offscreen)
-	if len(r.Cameras) == 0 {
-		item("Camera", "none")
-	}
-	for _, c := range r.Cameras {
-		if c.Problem != "" {
-			item("Camera", c.Device+": "+c.Problem)
-			continue
-		}
-		item("Camera", fmt.Sprintf("%s: %s (%s)", c.Device, c.Name, c.Driver))
-		for _, m := range c.Modes {
-			if m.Usable {
-				item("", m.String())
-			} else {
-				item("", m.String()+" (not supported)")
-			}
-		}
-	}
+	listCameras(r.Cameras, item)
 	item("GStreamer", r.GStreamer)
 	for _, c := range r.Codecs {
 		if c.Present {

@@ -58,6 +58,9 @@ func (f field) check(v reflect.Value, key string) (problems []Problem) {
 		}
 		slices.SortFunc(problems, func(a, b Problem) int { return strings.Compare(a.Key, b.Key) })
 	default:
+		if f.auto && v.Equal(reflect.ValueOf(Auto).Convert(v.Type())) {
+			return nil
+		}
 		if err := f.allows(v); err != nil {
 			return []Problem{{Key: key, Err: fmt.Errorf("%s %w", key, err)}}
 		}
@@ -87,7 +90,7 @@ func (f field) allows(v reflect.Value) error {
 			return fmt.Errorf("%v is not a finite number", v)
 		}
 		if f.min != "" && x < bound(f.min, v.Type()) || f.max != "" && x > bound(f.max, v.Type()) {
-			return fmt.Errorf("%v is out of range; it must be %s", v, f.bounds())
+			return fmt.Errorf("%v is out of range; it must be %s%s", v, f.bounds(), f.words())
 		}
 	}
 	return nil

@@ -89,7 +89,7 @@ func (d *Decoder) decode(f field, n *Node, v reflect.Value, key string) {
 
 func (d *Decoder) decodeScalar(f field, n *Node, v reflect.Value, key string) {
 	err := f.parse(v, n.Text)
-	if err == nil {
+	if _, isWord := f.word(n.Text); err == nil && !isWord {
 		err = f.allows(v)
 	}
 	if err != nil {

@@ -47,7 +47,7 @@ func (f field) values(t reflect.Type) string {
 		textKind: "text", boolKind: "true or false", intKind: "whole number", floatKind: "number",
 		durationKind: "duration", sizeKind: "WIDTHxHEIGHT", structKind: "map",
 	}[k]
-	return strings.TrimSpace(name + " " + f.bounds())
+	return strings.TrimSpace(name+" "+f.bounds()) + f.words()
 }
 
 func (f field) defaultText() string {

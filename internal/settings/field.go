@@ -9,11 +9,14 @@
 //	default:"text"   what the zero value stands for, for the docs only
 //	min:"1" max:"9"  the bounds of a number or a duration, or of each in a list
 //	enum:"a,b"       the choices that this field allows
+//	auto:"true"      a signed number or a duration also takes the word auto, as [Auto]
+//	bools:"true"     a number also takes true and false, as 1 and 0; so does text, as written
 //	path:"true"      a file's name, relative to the file that holds it
 //	writes:"true"    the path is written, so no other key of the graph may name its files
 //	numbered:"true"  the path may hold a counter such as %05d
 //
-// The fields of an embedded struct count as the outer struct's own.
+// The fields of an embedded struct count as the outer struct's own. The tags of a list or
+// a map hold for each of its values, and a single value counts as a list of one.
 package settings
 
 import (
@@ -24,11 +27,15 @@ import (
 	"time"
 )
 
+// Auto is what the word auto gives in a field with the auto tag.
+const Auto = -1
+
 // field is one key of a struct.
 type field struct {
 	key, doc, byDefault string
 	required, path      bool
 	writes, numbered    bool
+	auto, bools         bool
 	min, max            string
 	enum                []string
 	index               []int
@@ -50,6 +57,7 @@ func fieldsOf(t reflect.Type) []field {
 				key: key, doc: f.Tag.Get("doc"), byDefault: f.Tag.Get("default"),
 				required: f.Tag.Get("required") == "true", path: f.Tag.Get("path") == "true",
 				writes: f.Tag.Get("writes") == "true", numbered: f.Tag.Get("numbered") == "true",
+				auto: f.Tag.Get("auto") == "true", bools: f.Tag.Get("bools") == "true",
 				min: f.Tag.Get("min"), max: f.Tag.Get("max"),
 				enum:  strings.FieldsFunc(f.Tag.Get("enum"), func(r rune) bool { return r == ',' }),
 				index: f.Index, typ: f.Type,

@@ -41,6 +41,10 @@ var booleans = map[string]bool{"true": true, "yes": true, "on": true, "false": f
 // parse sets a scalar from its text. The error reads on from the key's name.
 func (f field) parse(v reflect.Value, text string) error {
 	k, ok := kindOf(v.Type()), true
+	if x, isWord := f.word(text); isWord && k != textKind {
+		v.Set(reflect.ValueOf(x).Convert(v.Type()))
+		return nil
+	}
 	switch k {
 	case textKind:
 		v.SetString(text)
@@ -76,9 +80,32 @@ func (f field) parse(v reflect.Value, text string) error {
 		return fmt.Errorf("is a Go %s, which a file cannot set", v.Type())
 	}
 	if !ok {
-		return fmt.Errorf("%s is not %s", Quote(text), expected[k])
+		return fmt.Errorf("%s is not %s%s", Quote(text), expected[k], f.words())
 	}
 	return nil
+}
+
+// word reads a word that the field's tags allow in place of a number.
+func (f field) word(text string) (int, bool) {
+	switch b, isBool := booleans[strings.ToLower(text)]; {
+	case f.auto && strings.EqualFold(text, "auto"):
+		return Auto, true
+	case f.bools && b:
+		return 1, true
+	default:
+		return 0, f.bools && isBool
+	}
+}
+
+// words reads on from what else the field takes.
+func (f field) words() string {
+	switch {
+	case f.auto:
+		return ", or auto"
+	case f.bools:
+		return ", or true or false"
+	}
+	return ""
 }
 
 // parseInt reads decimal only, so that a leading zero does not change a number.

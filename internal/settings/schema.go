@@ -29,7 +29,18 @@ func structSchema(t reflect.Type) Object {
 }
 
 func (f field) schema(t reflect.Type) Object {
-	t = pointee(t)
+	s := f.plainSchema(pointee(t))
+	switch k := kindOf(t); {
+	case k == listKind || k == mapKind:
+	case f.auto:
+		return Object{"anyOf": []Object{s, {"const": "auto"}}}
+	case f.bools:
+		return Object{"anyOf": []Object{s, {"type": "boolean"}}}
+	}
+	return s
+}
+
+func (f field) plainSchema(t reflect.Type) Object {
 	switch kindOf(t) {
 	case textKind:
 		return Object{"type": []string{"string", "number"}}

@@ -62,6 +62,37 @@ func TestIntegersAreDecimalAndFitTheirField(t *testing.T) {
 	}
 }
 
+type tunable struct {
+	Wait   time.Duration        `key:"wait" auto:"true" min:"1ms"`
+	Gain   *float64             `key:"gain" auto:"true" min:"0"`
+	Params map[string][]float64 `key:"params" bools:"true"`
+	Names  map[string]string    `key:"names" bools:"true"`
+}
+
+func TestWordsStandForNumbersWhereATagSaysSo(t *testing.T) {
+	n, _ := Parse("f.yaml", []byte("wait: Auto\ngain: auto\nnames: {a: true, b: 50 Hz}\nparams:\n  k: 1.5\n  a: true\n  b: off\n  v: [1, 2]\n"))
+	var got tunable
+	var d Decoder
+	d.Decode(n, &got)
+	want := tunable{Auto, new(float64(Auto)), map[string][]float64{"k": {1.5}, "a": {1}, "b": {0}, "v": {1, 2}}, map[string]string{"a": "true", "b": "50 Hz"}}
+	if !reflect.DeepEqual(got, want) || len(d.Problems)+len(Check(got)) > 0 {
+		t.Errorf("got %v, with %v and %v", got, d.Problems, Check(got))
+	}
+	if at := d.At["params.k"]; at != (Position{"f.yaml", 5, 6}) {
+		t.Errorf("params.k is at %v", at)
+	}
+	for text, want := range map[string]string{
+		"{gain: -1}":          "gain -1 is out of range; it must be at least 0, or auto",
+		"{gain: true}":        `gain "true" is not a number, such as 29.97 or 30000/1001, or auto`,
+		"{params: {k: auto}}": `params.k.0 "auto" is not a number, such as 29.97 or 30000/1001, or true or false`,
+	} {
+		var d Decoder
+		if d.Decode(ParseFlag("flag", text), new(tunable)); len(d.Problems) != 1 || d.Problems[0].Err.Error() != want {
+			t.Errorf("%s gives %v, want %s", text, d.Problems, want)
+		}
+	}
+}
+
 func TestHintsSuggestOnlyWhatIsNear(t *testing.T) {
 	known := []string{"size", "max_fps", "calibration"}
 	for word, want := range map[string]string{
