@@ -40,6 +40,8 @@ enum {
   X(unsigned, eglDestroySyncKHR, H, H)                                           \
   X(H, eglCreateStreamKHR, H, const int32_t *)                                   \
   X(unsigned, eglQueryStreamKHR, H, H, unsigned, int *)                          \
+  X(int, eglGetStreamFileDescriptorKHR, H, H)                                    \
+  X(H, eglCreateStreamFromFileDescriptorKHR, H, int)                             \
   X(unsigned, eglDestroyStreamKHR, H, H)                                         \
   X(unsigned, eglStreamConsumerGLTextureExternalKHR, H, H)                       \
   X(unsigned, eglStreamConsumerAcquireKHR, H, H)                                 \
@@ -195,6 +197,12 @@ eg_result eg_stream_query(H display, H stream, unsigned name) {
   return (eg_result){error, value};
 }
 
+eg_result eg_stream_export(H display, H stream) {
+  int fd = eglGetStreamFileDescriptorKHR(display, stream);
+  return (eg_result){status(fd >= 0), fd};
+}
+
+eg_result eg_stream_import(H display, int fd) { return made(eglCreateStreamFromFileDescriptorKHR(display, fd)); }
 int eg_stream_destroy(H display, H stream) { return status(eglDestroyStreamKHR(display, stream)); }
 int eg_stream_connect_texture(H display, H stream) { return status(eglStreamConsumerGLTextureExternalKHR(display, stream)); }
 int eg_stream_acquire(H display, H stream) { return status(eglStreamConsumerAcquireKHR(display, stream)); }

@@ -39,6 +39,8 @@ int eg_sync_destroy(eg_handle display, eg_handle sync);
 
 eg_result eg_stream_create(eg_handle display, const int32_t *attributes);
 eg_result eg_stream_query(eg_handle display, eg_handle stream, unsigned name);
+eg_result eg_stream_export(eg_handle display, eg_handle stream);
+eg_result eg_stream_import(eg_handle display, int fd);
 int eg_stream_destroy(eg_handle display, eg_handle stream);
 int eg_stream_connect_texture(eg_handle display, eg_handle stream);
 int eg_stream_acquire(eg_handle display, eg_handle stream);

@@ -96,6 +96,13 @@ type Batcher interface {
 	Flush() error
 }
 
+// Pinner is a [Device] that can make zero-copy memory of RAM that it has not allocated. That
+// needs [Abilities.CachesZeroCopy].
+type Pinner interface {
+	// Pin takes a block of host memory over, and frees it if it fails.
+	Pin(b Block, readOnly bool) (Block, error)
+}
+
 // Sharer is a [Device] that can hand frames from stage to stage through EGL.
 type Sharer interface {
 	// Supports tries a hand-over out, and says why if it does not work.

@@ -29,19 +29,20 @@ func (m *Memory) UnmarshalText(name []byte) error { return enum.Parse(m, name) }
 // the planner.
 type Via uint8
 
-// The hand-overs. An edge cannot ask for the last two; a plan may report them.
+// The hand-overs. An edge cannot ask for those from GLInterop on; a plan may report them.
 const (
 	AutoVia Via = iota
 	Direct      // the reader gets the buffer's address
 	EGLStream
 	EGLImage
-	GLInterop // copied on the GPU into a texture that CUDA has registered
-	Upload    // copied from RAM into a texture
+	GLInterop    // copied on the GPU into a texture that CUDA has registered
+	Upload       // copied from RAM into a texture
+	SharedMemory // mapped by another process
 )
 
 // Choices lists the names, indexed by value.
 func (Via) Choices() []string {
-	return []string{"auto", "direct", "eglstream", "eglimage", "glinterop", "upload"}
+	return []string{"auto", "direct", "eglstream", "eglimage", "glinterop", "upload", "shm"}
 }
 
 func (v Via) String() string { return enum.Name(v) }

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"context"
 	"io"
 	"log/slog"
 
@@ -15,9 +16,10 @@ type Env struct {
 	Stream frame.Stream // the chain's; nil without a device
 	Inputs []Port
 
-	stop   func()
-	kept   *io.Closer
-	copied func(input, bytes int)
+	stop     func()
+	stopping context.Context
+	kept     *io.Closer
+	copied   func(input, bytes int)
 }
 
 // Port is one input of a worker, as the plan settled it.
@@ -28,6 +30,11 @@ type Port struct {
 
 // Stop ends the whole run cleanly, as closing a window does. Any goroutine may call it.
 func (e *Env) Stop() { e.stop() }
+
+// Stopping ends when the run is stopped or fails before its sources end; its cause is
+// context.DeadlineExceeded after [Options.Duration]. The frames on their way still come, but
+// a worker should then give up any wait that may last for ever.
+func (e *Env) Stopping() context.Context { return e.stopping }
 
 // Copied counts a copy that the worker made of an input's pixels.
 func (e *Env) Copied(input, bytes int) { e.copied(input, bytes) }

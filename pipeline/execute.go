@@ -113,6 +113,8 @@ func (e *execution) allocator(p *place, align int) func(frame.Format) (frame.Buf
 			return e.tasks[p.image.to].worker.(ImageAllocator).AllocImage(f, p.arrays)
 		case p.image != nil:
 			return e.device.(frame.Sharer).AllocImage(f)
+		case p.needsSharing():
+			return frame.NewBuffer(f, p.memory, align, sharedAlloc(e.device))
 		case p.memory == Host:
 			return frame.NewBuffer(f, Host, align, frame.AllocHost)
 		}

@@ -12,6 +12,8 @@ import (
 type opening struct {
 	format frame.Format
 	memory frame.Memory
+	arrays bool // its planes are CUDA arrays
+	shared bool // other processes can map them
 	info   SourceInfo
 }
 
@@ -83,12 +85,14 @@ func (l *layout) addSource(n *Node, first opening) *step {
 		l.problems = append(l.problems, n.blame(err))
 		return nil
 	}
-	view.SourceSize = first.format.Size
+	if len(view.Steps) == 0 {
+		view.SourceSize = first.format.Size
+	}
 	if first.info.Clock != "" {
 		s.notes = append(s.notes, "capture time: "+first.info.Clock)
 	}
 	s.feed = Feed{Format: first.format, View: &view, Source: n.name, Live: first.info.Live, FPS: first.info.FPS}
-	s.places = []*place{{memory: first.memory, borrowed: true}}
+	s.places = []*place{{memory: first.memory, borrowed: true, arrays: first.arrays, shared: first.shared}}
 	l.add(s, first.info.Fallbacks)
 	return s
 }

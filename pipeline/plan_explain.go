@@ -11,6 +11,8 @@ import (
 func (l *layout) explain(k *link) {
 	p, writer := k.place, k.writer()
 	switch {
+	case p.borrowed && p.arrays:
+		k.note("%s lends its own buffers, which are CUDA arrays", writer)
 	case p.borrowed:
 		k.note("%s lends its own buffers", writer)
 	case p.from == nil:
@@ -135,7 +137,7 @@ func (l *layout) reportEdge(r *route) EdgePlan {
 		}
 		return e
 	}
-	e.Memory, e.Via = last.place.memory, last.via
+	e.Memory, e.Via = last.place.memory, last.handOver()
 	for _, k := range r.links {
 		e.Copies += k.copies()
 		if k.length > 0 {

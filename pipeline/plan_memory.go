@@ -10,12 +10,15 @@ import (
 // sourceLoans is the most frames that a graph keeps from a source with a scarce pool.
 const sourceLoans = 6
 
+const mayFree = "the source may free its buffers, which an EGLStream does not allow"
+
 // place is one pool that holds a step's output, or the source's own buffers.
 type place struct {
 	memory   frame.Memory
 	borrowed bool  // the source's own
+	shared   bool  // which other processes can map
 	image    *link // the buffers are EGLImages, made for this link
-	arrays   bool  // which CUDA can reach; otherwise they are filled by upload
+	arrays   bool  // CUDA sees arrays; an image that is none is filled by upload
 
 	from  *place // what it is a copy of; nil if the step writes it
 	payer *link  // the link on which that copy is shown
@@ -29,6 +32,10 @@ func (l *layout) placePixels(s *step) {
 	}
 	for _, k := range s.out {
 		l.settleMemory(k)
+		if k.exports() {
+			l.settleExport(k)
+			continue
+		}
 		l.settleVia(k)
 		l.tuneMemory(k)
 		if k.via == frame.EGLImage && k.ask.Memory != frame.AutoMemory && k.ask.Memory != Device {
@@ -152,12 +159,16 @@ func (s *step) addCopy(p, from *place, payer *link) *place {
 
 func (l *layout) suits(p *place, k *link) bool {
 	switch {
+	case k.via == frame.EGLImage && p.borrowed && p.arrays && k.to.contract.Access != OnGL:
+		return l.refusal(p, k) == "" // the camera's own image
 	case k.via == frame.EGLImage || p.image != nil:
 		return p.image == k
 	case l.refusal(p, k) != "":
 		return false
 	case k.ask.Memory != frame.AutoMemory:
 		return p.memory == k.ask.Memory
+	case k.exports():
+		return (p.memory == Device) == (l.exportedIn(k) == Device)
 	case p.memory == ZeroCopy && l.runsOnGPU(k.to) && (k.needs.Gathers || !l.machine.GPU.Integrated):
 		return false
 	}
@@ -170,9 +181,13 @@ func (l *layout) refusal(p *place, k *link) string {
 	case p.memory == Managed && len(p.links) > 0 && !l.machine.GPU.ConcurrentManaged:
 		return "on this GPU a managed buffer can have only one reader"
 	case p.borrowed && k.via == frame.EGLStream && l.canUse(k, p.memory):
-		return "the source may free its buffers, which an EGLStream does not allow"
+		return mayFree
+	case p.borrowed && p.arrays && l.runsOnGPU(k.to) && !k.to.contract.Arrays:
+		return k.to.node.name + " takes pointers, not CUDA arrays"
 	case p.borrowed && k.from.source.Scarce && p.frames()+k.loans() > sourceLoans:
 		return "the source has too few buffers to lend this many"
+	case k.exports():
+		return l.exportRefusal(p, k)
 	}
 	return ""
 }
@@ -193,6 +208,8 @@ func (l *layout) canUse(k *link, m frame.Memory) bool {
 // usableBy is the memory into which a copy for this link's reader is best made.
 func (l *layout) usableBy(k *link) frame.Memory {
 	switch {
+	case k.exports():
+		return l.exportedIn(k)
 	case l.readsOnGPU(k):
 		return Device
 	case k.from.places[0].memory == Device && l.machine.GPU.CachesZeroCopy():

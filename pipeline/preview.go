@@ -60,6 +60,7 @@ func (n *Node) peek(ctx context.Context, env *SourceEnv, keep **frame.Frame) (op
 	limited, cancel := context.WithTimeout(ctx, peekTime)
 	defer cancel()
 	t := &tap{node: n}
+	env.Peek = true
 	err := t.open(limited, env)
 	if err != nil && limited.Err() != nil && ctx.Err() == nil {
 		err = fmt.Errorf("no frame came within %v, so its format is unknown", peekTime)
@@ -77,7 +78,7 @@ func (g *Graph) assume(ctx context.Context, n *Node, m *Machine) (o opening, err
 	} else {
 		o, err = n.peek(ctx, g.sourceEnv(n, &Machine{}, nil, slog.New(slog.DiscardHandler)), nil)
 	}
-	o.memory = Host
+	o.memory, o.arrays, o.shared = Host, false, o.info.UsesAlloc
 	if pinned, _ := g.wantedOf(n, m); pinned && o.info.UsesAlloc {
 		o.memory = ZeroCopy
 	}

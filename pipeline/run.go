@@ -61,7 +61,8 @@ func (g *Graph) start(ctx context.Context, o Options, body func(*Run) error) *Ru
 		openings: map[*Node]opening{},
 	}
 	r.work, r.abort = context.WithCancel(ctx)
-	r.reading, r.stop = context.WithCancel(r.work)
+	reading, stop := context.WithCancelCause(r.work)
+	r.reading, r.stop = reading, func() { stop(nil) }
 	for _, n := range g.nodes {
 		r.kept[n], r.counts[n] = new(io.Closer), &stageCounts{inputs: make([]edgeCounts, len(n.from))}
 		if _, ok := n.stage.(Source); ok {
@@ -72,7 +73,7 @@ func (g *Graph) start(ctx context.Context, o Options, body func(*Run) error) *Ru
 		defer close(r.done)
 		defer r.abort()
 		if o.Duration > 0 {
-			defer time.AfterFunc(o.Duration, r.stop).Stop()
+			defer time.AfterFunc(o.Duration, func() { stop(context.DeadlineExceeded) }).Stop()
 		}
 		r.record(body(r))
 		r.record(ctx.Err())

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 
 	"github.com/eglpipe/eglpipe/frame"
@@ -26,13 +27,24 @@ type SourceEnv struct {
 	Log  *slog.Logger
 	// Holds is the most frames that the graph keeps from a source with [SourceInfo.Scarce].
 	Holds int
-	// Alloc, if set, gives zero-copy memory, which the source should write its frames into.
-	// Any thread may call it, and its blocks may outlive the run.
-	Alloc frame.AllocFunc
+	// Alloc, if set, gives the memory that the source should write its frames into: zero-copy
+	// memory, or with Unpinned, host memory that other processes can map. Any thread may call
+	// it, and its blocks may outlive the run.
+	Alloc    frame.AllocFunc
+	Unpinned bool
 	// OnGPU says that a frame that is already in device memory of the first GPU's primary
 	// context should stay there. Its pixels must be complete when Read returns it.
 	OnGPU bool
+	// Device is the graph's, if it has one.
+	Device frame.Device
+	// Peek says that only the first frame is wanted, for a plan. Reading it should take
+	// nothing away from a later run.
+	Peek bool
 }
+
+// ErrNewInfo is what [Reader.Read] returns once, in place of a frame, when [Reader.Info] will
+// differ from the next frame on. That makes a new plan.
+var ErrNewInfo = errors.New("the source has changed")
 
 // Reader gives a source's frames to one goroutine.
 type Reader interface {

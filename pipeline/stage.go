@@ -27,6 +27,9 @@ type Spec struct {
 	// MinInputs is the fewest; 0 means one.
 	MinInputs int
 	Sink      bool // it has no output
+	// Exports says that an [Untouched] sink hands its input's buffers to other processes. They
+	// then lie in shared memory, or in device memory that an EGLStream can carry.
+	Exports bool
 	// Device opens the GPU, or the CPU if gpu is false. A graph calls the first that it
 	// finds; with none, all frames stay in host memory.
 	Device func(gpu bool) (frame.Device, error)

@@ -68,6 +68,9 @@ func (g *Graph) survey() (*Machine, frame.Device) {
 	for _, n := range g.nodes {
 		stages = append(stages, n.stage)
 		for _, e := range n.from {
+			if n.stage.Spec().Exports {
+				e.Via = frame.EGLStream
+			}
 			byEGL := e.Via == frame.EGLStream || e.Via == frame.EGLImage
 			if byEGL && n.stage.Spec().Survey == nil && !slices.Contains(vias, e.Via) {
 				vias = append(vias, e.Via)

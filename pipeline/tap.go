@@ -5,9 +5,11 @@ import (
 	"errors"
 	"io"
 	"log/slog"
+	"slices"
 	"sync/atomic"
 
 	"github.com/eglpipe/eglpipe/frame"
+	"github.com/eglpipe/eglpipe/internal/shm"
 )
 
 // tap is a source in a run. It lasts through every plan.
@@ -18,6 +20,7 @@ type tap struct {
 	pending *frame.Frame // the frame that opening describes, until a plan takes it
 	next    uint64
 	ended   bool
+	changed bool // the reader has announced new information
 
 	opened atomic.Bool            // open has returned
 	shown  atomic.Pointer[Reader] // reader, for other goroutines
@@ -25,12 +28,24 @@ type tap struct {
 
 // sourceEnv offers a source the memory that its readers want.
 func (g *Graph) sourceEnv(n *Node, m *Machine, d frame.Device, log *slog.Logger) *SourceEnv {
-	env := &SourceEnv{Name: n.name, Log: log.With("stage", n.name), Holds: sourceLoans}
-	pinned, onGPU := g.wantedOf(n, m)
-	if env.OnGPU = onGPU; pinned {
+	env := &SourceEnv{Name: n.name, Log: log.With("stage", n.name), Holds: sourceLoans, Device: d}
+	var pinned bool
+	switch pinned, env.OnGPU = g.wantedOf(n, m); {
+	case g.exports(n) && pinned:
+		env.Alloc = sharedAlloc(d)
+	case g.exports(n):
+		env.Alloc, env.Unpinned = func(size int, _ frame.Memory) (frame.Block, error) { return shm.Alloc(size) }, true
+	case pinned:
 		env.Alloc = d.Alloc
 	}
 	return env
+}
+
+// exports reports whether a reader of a stage hands its buffers to other processes.
+func (g *Graph) exports(writer *Node) bool {
+	return slices.ContainsFunc(g.nodes, func(n *Node) bool {
+		return n.stage.Spec().Exports && slices.ContainsFunc(n.from, func(e Edge) bool { return e.Stage == writer.name })
+	})
 }
 
 // wantedOf says whether a source should write into zero-copy memory, and leave on the GPU
@@ -61,7 +76,7 @@ func (t *tap) open(ctx context.Context, env *SourceEnv) (err error) {
 	}
 	t.reader = reader
 	t.shown.Store(&reader)
-	f, err := reader.Read(ctx)
+	f, err := t.pull(ctx)
 	if errors.Is(err, io.EOF) {
 		return errors.New("it ended before its first frame")
 	}
@@ -71,8 +86,20 @@ func (t *tap) open(ctx context.Context, env *SourceEnv) (err error) {
 	return err
 }
 
+func (t *tap) pull(ctx context.Context) (*frame.Frame, error) {
+	for {
+		f, err := t.reader.Read(ctx)
+		if !errors.Is(err, ErrNewInfo) {
+			return f, err
+		}
+		t.changed = true
+	}
+}
+
 func (t *tap) hold(f *frame.Frame) {
-	t.pending, t.opening = f, opening{f.Format, f.Memory, t.reader.Info()}
+	region, _ := shm.Locate(f)
+	t.pending, t.changed = f, false
+	t.opening = opening{format: f.Format, memory: f.Memory, arrays: f.Planes[0].Array != 0, shared: region != nil, info: t.reader.Info()}
 }
 
 var errNewFormat = errors.New("the format has changed")
@@ -84,10 +111,10 @@ func (t *tap) read(ctx context.Context) (f *frame.Frame, err error) {
 		return nil, err
 	}
 	if f, t.pending = t.pending, nil; f == nil {
-		if f, err = t.reader.Read(ctx); err != nil {
+		if f, err = t.pull(ctx); err != nil {
 			return nil, err
 		}
-		if f.Format != t.opening.format || f.Memory != t.opening.memory {
+		if o := &t.opening; t.changed || f.Format != o.format || f.Memory != o.memory || (f.Planes[0].Array != 0) != o.arrays {
 			t.hold(f)
 			return nil, errNewFormat
 		}

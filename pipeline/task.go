@@ -29,7 +29,7 @@ func (t *task) start() (err error) {
 	c := t.chain
 	env := &Env{
 		Name: t.node.name, Log: c.options.Log.With("stage", t.node.name), Device: c.device, Stream: c.stream,
-		stop: c.stop, kept: c.kept[t.node],
+		stop: c.stop, stopping: c.reading, kept: c.kept[t.node],
 		copied: func(input, bytes int) { t.wires[input].counts.copied(bytes) },
 	}
 	if t.inserted {
@@ -42,7 +42,7 @@ func (t *task) start() (err error) {
 		env.Stream = &shapedStream{c.stream, t.launch}
 	}
 	for _, w := range t.wires {
-		env.Inputs = append(env.Inputs, Port{Feed: w.from.feed, Via: w.via})
+		env.Inputs = append(env.Inputs, Port{Feed: w.from.feed, Via: w.handOver()})
 		if c.layout.readsOnGPU(w.link) {
 			w.reads = c.stream
 		}

@@ -30,6 +30,8 @@ _Static_assert(sizeof(resource_desc) == 144, "CUDA_RESOURCE_DESC");
   X(cuMemAllocManaged, H *, size_t, unsigned)                                          \
   X(cuMemHostAlloc, H *, size_t, unsigned)                                             \
   X(cuMemHostGetDevicePointer_v2, H *, H, unsigned)                                    \
+  X(cuMemHostRegister_v2, H, size_t, unsigned)                                         \
+  X(cuMemHostUnregister, H)                                                            \
   X(cuMemFree_v2, H)                                                                   \
   X(cuMemFreeHost, H)                                                                  \
   X(cuStreamAttachMemAsync, H, H, size_t, unsigned)                                    \
@@ -152,6 +154,8 @@ ep_result ep_pinned_address(H host) { RETURN_MADE(cuMemHostGetDevicePointer_v2, 
 void *ep_pointer(H address) { return (void *)address; }
 int ep_free_device(H ptr) { return CALL(cuMemFree_v2, ptr); }
 int ep_free_pinned(H host) { return CALL(cuMemFreeHost, host); }
+int ep_register_host(H host, size_t size, unsigned flags) { return CALL(cuMemHostRegister_v2, host, size, flags); }
+int ep_unregister_host(H host) { return CALL(cuMemHostUnregister, host); }
 int ep_attach(H stream, H ptr, unsigned to) { return CALL(cuStreamAttachMemAsync, stream, ptr, 0, to); }
 int ep_prefetch(H stream, H ptr, size_t size) { return CALL(cuMemPrefetchAsync, ptr, size, device, stream); }
 int ep_copy(H stream, H dst, H src, size_t size) { return CALL(cuMemcpyAsync, dst, src, size, stream); }

@@ -50,6 +50,8 @@ ep_result ep_pinned_address(ep_handle host);
 void *ep_pointer(ep_handle address);
 int ep_free_device(ep_handle ptr);
 int ep_free_pinned(ep_handle host);
+int ep_register_host(ep_handle host, size_t size, unsigned flags);
+int ep_unregister_host(ep_handle host);
 int ep_attach(ep_handle stream, ep_handle ptr, unsigned to);
 int ep_prefetch(ep_handle stream, ep_handle ptr, size_t size);
 int ep_copy(ep_handle stream, ep_handle dst, ep_handle src, size_t size);

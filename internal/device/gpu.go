@@ -38,6 +38,8 @@ func (d *gpu) Alloc(size int, m frame.Memory) (frame.Block, error) {
 	return frame.AllocHost(size, m)
 }
 
+func (*gpu) Pin(b frame.Block, readOnly bool) (frame.Block, error) { return cuda.Pin(b, readOnly) }
+
 func (d *gpu) Load(k *frame.Kernel) (frame.Function, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()

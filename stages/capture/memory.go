@@ -21,7 +21,7 @@ type memory struct {
 }
 
 func (m *memory) open(env *pipeline.SourceEnv) (err error) {
-	m.pins = env.Alloc != nil
+	m.pins = env.Alloc != nil && !env.Unpinned
 	if m.written, err = gst.NewStore(env.Alloc); err != nil {
 		return err
 	}
