@@ -112,12 +112,15 @@ func (r *Run) run() error {
 }
 
 func (r *Run) close() {
+	// Sources go first, so that none refills a buffer that a sink has lent to another process.
+	for _, n := range r.graph.nodes {
+		if t := r.taps[n]; t != nil {
+			r.failOn(n, t.close())
+		}
+	}
 	for _, n := range r.graph.nodes {
 		if kept := *r.kept[n]; kept != nil {
 			r.failOn(n, safely(kept.Close))
-		}
-		if t := r.taps[n]; t != nil {
-			r.failOn(n, t.close())
 		}
 	}
 	if r.device != nil && r.surveyed.Load() != nil { // else it is only lent
