@@ -3,6 +3,12 @@ package egl
 // #include "binding.h"
 import "C"
 
+import (
+	"context"
+	"errors"
+	"time"
+)
+
 const crossProcess = "EGL_KHR_stream_cross_process_fd"
 
 // Export returns a descriptor with which another process can be one end of the stream. It
@@ -26,4 +32,21 @@ func (d *Display) ImportStream(fd int) (*Stream, error) {
 		return nil, err
 	}
 	return &Stream{display: d, handle: made.value}, nil
+}
+
+// AwaitConsumer waits until a consumer has connected, which a producer must do first.
+func (s *Stream) AwaitConsumer(ctx context.Context) error {
+	for {
+		switch state, err := s.State(); {
+		case err != nil || state == Connecting:
+			return err
+		case state == Disconnected:
+			return ErrDisconnected
+		case state != Created:
+			return errors.New("the EGLStream has its producer already")
+		case ctx.Err() != nil:
+			return ctx.Err()
+		}
+		time.Sleep(nap)
+	}
 }

@@ -101,16 +101,21 @@ func address(b []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(
 
 // Map maps another process's region for reading. It refuses a file that could shrink, since
 // reading beyond its new end would kill this process.
-func Map(fd int, most int64) ([]byte, error) {
+func Map(fd int, most int64) (frame.Block, error) {
 	if seals, err := unix.FcntlInt(uintptr(fd), unix.F_GET_SEALS, 0); err != nil || seals&unix.F_SEAL_SHRINK == 0 {
-		return nil, errors.New("the shared memory is not sealed")
+		return frame.Block{}, errors.New("the shared memory is not sealed")
 	}
 	var stat unix.Stat_t
 	if err := unix.Fstat(fd, &stat); err != nil {
-		return nil, err
+		return frame.Block{}, err
 	}
 	if stat.Size < 1 || stat.Size > most {
-		return nil, fmt.Errorf("the shared memory has %d bytes, not 1 to %d", stat.Size, most)
+		return frame.Block{}, fmt.Errorf("the shared memory has %d bytes, not 1 to %d", stat.Size, most)
 	}
-	return unix.Mmap(fd, 0, int(stat.Size), unix.PROT_READ, unix.MAP_SHARED)
+	data, err := unix.Mmap(fd, 0, int(stat.Size), unix.PROT_READ, unix.MAP_SHARED)
+	return frame.Block{Data: data, Owner: mapping(data)}, err
 }
+
+type mapping []byte
+
+func (m mapping) Free() error { return unix.Munmap(m) }

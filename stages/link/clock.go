@@ -1,0 +1,23 @@
+package link
+
+import (
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// origin is the zero of CLOCK_MONOTONIC, which Go's times count on without showing it. Every
+// process of a machine has the same one.
+var origin = sync.OnceValue(func() (zero time.Time) {
+	// A pause between the two readings only makes it earlier, so the latest is the best.
+	for i := range 5 {
+		var clock unix.Timespec
+		now := time.Now()
+		_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &clock) // Linux always has this clock
+		if z := now.Add(-time.Duration(clock.Nano())); i == 0 || z.After(zero) {
+			zero = z
+		}
+	}
+	return zero
+})
