@@ -27,6 +27,10 @@ enum {
   X(unsigned, eglQueryDeviceAttribEXT, H, int, intptr_t *)                       \
   X(unsigned, eglQueryDisplayAttribEXT, H, int, H *)                             \
   X(unsigned, eglChooseConfig, H, const int32_t *, H *, int, int *)              \
+  X(unsigned, eglGetConfigAttrib, H, H, int, int *)                              \
+  X(H, eglCreateStreamProducerSurfaceKHR, H, H, H, const int32_t *)              \
+  X(unsigned, eglSwapBuffers, H, H)                                              \
+  X(unsigned, eglDestroySurface, H, H)                                           \
   X(H, eglCreateContext, H, H, H, const int32_t *)                               \
   X(unsigned, eglDestroyContext, H, H)                                           \
   X(unsigned, eglMakeCurrent, H, H, H, H)                                        \
@@ -50,6 +54,8 @@ enum {
   X(void, glFlush, void)                                                         \
   X(void, glGetIntegerv, unsigned, int *)                                        \
   X(void, glMemoryBarrier, unsigned)                                             \
+  X(void, glBindFramebuffer, unsigned, unsigned)                                 \
+  X(void, glDrawBuffers, int, const unsigned *)                                  \
   X(void, glGenTextures, int, unsigned *)                                        \
   X(void, glDeleteTextures, int, const unsigned *)                               \
   X(void, glBindTexture, unsigned, unsigned)                                     \
@@ -114,13 +120,22 @@ eg_result eg_open(unsigned platform, H native) {
   return made(display && eglInitialize(display, NULL, NULL) ? display : 0);
 }
 
-eg_result eg_context_create(H display) {
-  const int32_t wanted[] = {0x3040 /* RENDERABLE_TYPE */, 0x40 /* ES3 */, 0x3033 /* SURFACE_TYPE */, 0, EGL_NONE};
+// EGL lists deeper colours first, so the first config need not have 8 bits.
+H eg_config(H display, int surface_type) {
+  enum { BUFFER_SIZE = 0x3020, ALPHA_SIZE, BLUE_SIZE, GREEN_SIZE, RED_SIZE };
+  const int32_t wanted[] = {0x3040 /* RENDERABLE_TYPE */, 0x40 /* ES3 */, 0x3033 /* SURFACE_TYPE */, surface_type,
+                            RED_SIZE, 8, GREEN_SIZE, 8, BLUE_SIZE, 8, ALPHA_SIZE, 8, EGL_NONE};
+  H configs[256];
+  int count = 0, bits;
+  eglChooseConfig(display, wanted, configs, sizeof configs / sizeof *configs, &count);
+  for (int i = 0; i < count; i++)
+    if (eglGetConfigAttrib(display, configs[i], BUFFER_SIZE, &bits) && bits == 32) return configs[i];
+  return 0;
+}
+
+eg_result eg_context_create(H display, H config) {
   const int32_t version[] = {0x3098 /* CONTEXT_CLIENT_VERSION */, 3, EGL_NONE};
-  H config;
-  int count = 0;
-  if (!eglChooseConfig(display, wanted, &config, 1, &count) || !count) return (eg_result){EGL_BAD_CONFIG};
-  return made(eglCreateContext(display, config, 0, version));
+  return config ? made(eglCreateContext(display, config, 0, version)) : (eg_result){EGL_BAD_CONFIG};
 }
 
 int eg_context_destroy(H display, H context) { return status(eglDestroyContext(display, context)); }
@@ -131,6 +146,29 @@ eg_current eg_get_current(void) {
 }
 
 int eg_make_current(eg_current c) { return status(eglMakeCurrent(c.display, c.draw, c.read, c.context)); }
+
+eg_result eg_surface_create(H display, H config, H stream, int width, int height) {
+  const int32_t size[] = {0x3057 /* WIDTH */, width, 0x3056 /* HEIGHT */, height, EGL_NONE};
+  return made(eglCreateStreamProducerSurfaceKHR(display, config, stream, size));
+}
+
+// A context that was first current without a surface may have no draw buffer.
+int eg_surface_bind(H display, H context, H surface) {
+  int error = eglGetCurrentSurface(0x3059 /* DRAW */) == surface ? 0 : eg_make_current((eg_current){display, surface, surface, context});
+  if (error) return error;
+  glBindFramebuffer(0x8D40 /* FRAMEBUFFER */, 0);
+  glDrawBuffers(1, (const unsigned[]){0x0405 /* BACK */});
+  return glGetError();
+}
+
+int eg_surface_swap(H display, H surface) { return status(eglSwapBuffers(display, surface)); }
+
+// EGL puts off destroying a surface for as long as it is current.
+int eg_surface_destroy(H display, H surface) {
+  eg_current now = eg_get_current();
+  int error = now.draw == surface ? eg_make_current((eg_current){display, 0, 0, now.context}) : 0;
+  return error ? error : status(eglDestroySurface(display, surface));
+}
 
 eg_result eg_texture_create(int width, int height) {
   unsigned texture;

@@ -20,10 +20,17 @@ int eg_cuda_ordinal(eg_handle device);
 eg_handle eg_display_device(eg_handle display);
 eg_result eg_open(unsigned platform, eg_handle native);
 
-eg_result eg_context_create(eg_handle display);
+// Returns an RGBA8 config for OpenGL ES 3, or 0.
+eg_handle eg_config(eg_handle display, int surface_type);
+eg_result eg_context_create(eg_handle display, eg_handle config);
 int eg_context_destroy(eg_handle display, eg_handle context);
 eg_current eg_get_current(void);
 int eg_make_current(eg_current current);
+
+eg_result eg_surface_create(eg_handle display, eg_handle config, eg_handle stream, int width, int height);
+int eg_surface_bind(eg_handle display, eg_handle context, eg_handle surface);
+int eg_surface_swap(eg_handle display, eg_handle surface);
+int eg_surface_destroy(eg_handle display, eg_handle surface);
 
 eg_result eg_texture_create(int width, int height);
 int eg_texture_upload(unsigned texture, int width, int height, const void *pixels, int pitch);

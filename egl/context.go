@@ -9,10 +9,11 @@ import (
 	"sync"
 )
 
-// Context is an OpenGL ES 3 context without a surface.
+// Context is an OpenGL ES 3 context. It needs no surface, but can draw on a [Surface].
 type Context struct {
 	display *Display
 	handle  C.eg_handle
+	config  C.eg_handle
 	mu      sync.Mutex // held while the context is current
 	before  C.eg_current
 }
@@ -22,11 +23,20 @@ func (d *Display) NewContext() (*Context, error) {
 	if err := d.need("EGL_KHR_surfaceless_context"); err != nil {
 		return nil, err
 	}
-	made := C.eg_context_create(d.handle)
+	// A context can draw only on surfaces of its own config.
+	const streamBit = 0x800
+	var config C.eg_handle
+	if d.Has(producerSurfaces) {
+		config = C.eg_config(d.handle, streamBit)
+	}
+	if config == 0 {
+		config = C.eg_config(d.handle, 0)
+	}
+	made := C.eg_context_create(d.handle, config)
 	if err := check("making an OpenGL ES 3 context", made.error); err != nil {
 		return nil, err
 	}
-	return &Context{display: d, handle: made.value}, nil
+	return &Context{display: d, handle: made.value, config: config}, nil
 }
 
 // Enter waits until no other goroutine has the context, locks this one to its thread, and
