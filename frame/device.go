@@ -114,6 +114,12 @@ type Sharer interface {
 	OpenConduit(like *Frame, s Stream) (Conduit, error)
 }
 
+// Downloader is an [Owner] of storage that only GL can address.
+type Downloader interface {
+	// Download fills a frame that the CPU can write, on the goroutine of the stage that drew.
+	Download(dst *Frame) error
+}
+
 // Conduit passes frames through an EGLStream, one at a time, on its stream's goroutine.
 type Conduit interface {
 	// Take presents a frame made by [NewBuffer] in device or zero-copy memory, and returns

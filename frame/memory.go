@@ -35,14 +35,15 @@ const (
 	Direct      // the reader gets the buffer's address
 	EGLStream
 	EGLImage
-	GLInterop    // copied on the GPU into a texture that CUDA has registered
+	GLInterop    // through a texture that CUDA has registered; into GL, that is a copy
 	Upload       // copied from RAM into a texture
 	SharedMemory // mapped by another process
+	Readback     // copied from a texture into RAM
 )
 
 // Choices lists the names, indexed by value.
 func (Via) Choices() []string {
-	return []string{"auto", "direct", "eglstream", "eglimage", "glinterop", "upload", "shm"}
+	return []string{"auto", "direct", "eglstream", "eglimage", "glinterop", "upload", "shm", "readback"}
 }
 
 func (v Via) String() string { return enum.Name(v) }

@@ -14,7 +14,7 @@ func (c *chain) copyInto(ctx context.Context, p *place, src *frame.Frame) (*fram
 		return nil, err
 	}
 	dst.Meta = src.Meta
-	if p.image != nil && !p.arrays || p.memory != Device && src.Memory != Device {
+	if p.from.onlyGL() || p.image != nil && !p.arrays || p.memory != Device && src.Memory != Device {
 		err = copyOnCPU(ctx, dst, src)
 	} else {
 		err = copyOnGPU(ctx, c.stream, dst, src)
@@ -32,8 +32,11 @@ func copyOnCPU(ctx context.Context, dst, src *frame.Frame) error {
 		return err
 	}
 	dst.EndWrite(frame.Fence{})
-	if dst.Memory == Device {
+	switch Device {
+	case dst.Memory:
 		return dst.Owner.(frame.Uploader).Upload(src)
+	case src.Memory:
+		return src.Owner.(frame.Downloader).Download(dst)
 	}
 	frame.CopyPixels(dst, src)
 	return nil

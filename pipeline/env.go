@@ -15,6 +15,9 @@ type Env struct {
 	Device frame.Device // nil if no stage of the graph supplies one
 	Stream frame.Stream // the chain's; nil without a device
 	Inputs []Port
+	// Target is how the output of an [OnGL] stage leaves GL: eglimage, eglstream, glinterop
+	// or readback.
+	Target frame.Via
 
 	stop     func()
 	stopping context.Context
@@ -58,4 +61,13 @@ func Keep[T io.Closer](e *Env, open func() (T, error)) (T, error) {
 type ImageAllocator interface {
 	// AllocImage returns CUDA arrays if arrays is set, else a [frame.Uploader]'s buffer.
 	AllocImage(f frame.Format, arrays bool) (frame.Buffer, error)
+}
+
+// TargetAllocator is the [Worker] of an [OnGL] stage that has an output. It makes the buffers
+// that it draws on, for [Env.Target], between its start and its first frame. It finishes each
+// frame before Process returns, and the buffers are freed after it has closed.
+type TargetAllocator interface {
+	// AllocTarget returns a buffer whose frames are CUDA arrays if arrays is set, else a
+	// [frame.Downloader]'s.
+	AllocTarget(f frame.Format, arrays bool) (frame.Buffer, error)
 }

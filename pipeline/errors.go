@@ -23,6 +23,9 @@ func (p Position) String() string {
 // positions finds the values in a file by their dotted keys.
 type positions map[string]Position
 
+// blockMark follows a key for the first line of its text, where that keeps the file's lines.
+const blockMark = "|"
+
 // of returns the position of a key, or else of the nearest key around it.
 func (p positions) of(key string) Position {
 	for {
@@ -75,9 +78,13 @@ func (p Problems) Unwrap() []error {
 
 // blame makes err this stage's error, at the line of the key that it names.
 func (n *Node) blame(err error) *Error {
-	key := ""
+	at := n.at.of("")
 	if keyed, ok := errors.AsType[*KeyError](err); ok {
-		key = keyed.Key
+		at = n.at.of(keyed.Key)
+		if block, ok := n.at[keyed.Key+blockMark]; ok && keyed.Line > 0 {
+			at = block
+			at.Line += keyed.Line - 1
+		}
 	}
-	return &Error{Position: n.at.of(key), Stage: n.name, Err: err}
+	return &Error{Position: at, Stage: n.name, Err: err}
 }

@@ -95,7 +95,7 @@ func (e *execution) makePools() {
 			if e.work.Err() != nil {
 				return
 			}
-			pool, err := frame.NewPool(s.feed.Format, p.frames(), e.allocator(p, s.rowAlign()))
+			pool, err := frame.NewPool(s.feed.Format, p.frames(), e.allocator(s, p))
 			if err != nil {
 				e.fail(s.node, fmt.Errorf("%w; make its frames smaller or its readers' queues shorter", err))
 				return
@@ -105,10 +105,13 @@ func (e *execution) makePools() {
 	}
 }
 
-func (e *execution) allocator(p *place, align int) func(frame.Format) (frame.Buffer, error) {
+func (e *execution) allocator(s *step, p *place) func(frame.Format) (frame.Buffer, error) {
+	align := s.rowAlign()
 	return func(f frame.Format) (_ frame.Buffer, err error) {
 		defer catch(&err)
 		switch {
+		case p.drawn != frame.AutoVia:
+			return e.tasks[s].worker.(TargetAllocator).AllocTarget(f, p.arrays)
 		case p.image != nil && p.image.to.contract.Access == OnGL:
 			return e.tasks[p.image.to].worker.(ImageAllocator).AllocImage(f, p.arrays)
 		case p.image != nil:

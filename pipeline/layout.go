@@ -58,8 +58,10 @@ type link struct {
 
 	tuned   bool // ask.Memory is a measurement
 	via     frame.Via
-	place   *place // where the pixels lie on the way
-	staging *place // the reader's own copy, if it cannot use them there
+	exit    frame.Via // how the pixels leave the GL that drew them, if that is their only hand-over
+	inPlace bool      // the reader takes them where they are drawn
+	place   *place    // where the pixels lie on the way
+	staging *place    // the reader's own copy, if it cannot use them there
 
 	length int // of its queue; 0 within a chain
 	skew   int // the part of that for frames whose partners are still on their way

@@ -44,10 +44,11 @@ type loader struct {
 	validator
 	types     map[string]Stage
 	typeNames []string
+	lines     []string // of the file
 }
 
 func loadBytes(path string, data []byte, types []Stage, set []string) (*Graph, error) {
-	l := loader{types: map[string]Stage{}, validator: validator{
+	l := loader{types: map[string]Stage{}, lines: strings.Split(string(data), "\n"), validator: validator{
 		graph:       &Graph{at: positions{"": {File: path}}},
 		badSettings: map[*Node]bool{}, badEdges: map[*Node]bool{},
 	}}

@@ -2,6 +2,8 @@ package pipeline
 
 import (
 	"reflect"
+	"regexp"
+	"strings"
 
 	"github.com/eglpipe/eglpipe/internal/settings"
 )
@@ -33,10 +35,25 @@ func (l *loader) loadStage(e settings.Entry) {
 	n.stage = stage.Interface().(Stage)
 	for key, at := range d.At {
 		n.at[key] = Position(at)
+		if first, ok := l.blockAfter(Position(at)); ok {
+			n.at[key+blockMark] = first
+		}
 	}
 	l.adopt(n.name, d.Problems)
 	l.badSettings[n] = len(d.Problems) > 0
 	l.badEdges[n] = l.badEdges[n] || l.badSettings[n] && misspells(e.Value, "from") != nil
+}
+
+var blockHeader = regexp.MustCompile(`^[^#]*\s\|[-+\d]*(\s+#.*|\s*)$`)
+
+// blockAfter returns the start of the text of a value that is written as a literal block.
+func (l *loader) blockAfter(at Position) (Position, bool) {
+	const longestHeader = 1024 // keeps a file of one long line from being searched for each key
+	if at.Line < 1 || at.Line >= len(l.lines) || len(l.lines[at.Line-1]) > longestHeader || !blockHeader.MatchString(l.lines[at.Line-1]) {
+		return at, false
+	}
+	first := l.lines[at.Line]
+	return Position{at.File, at.Line + 1, 1 + len(first) - len(strings.TrimLeft(first, " "))}, true
 }
 
 // misspells returns the entry that was probably meant to be a key which the mapping lacks.

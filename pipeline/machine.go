@@ -40,4 +40,7 @@ type Screen struct {
 	// Lacks gives the reason for each of eglstream, eglimage and glinterop that cannot
 	// bring a frame from CUDA to this GL.
 	Lacks map[frame.Via]string `json:"lacks,omitempty"`
+	// LacksToCUDA does the same for the way back, which is tried only for a stage that draws
+	// its output.
+	LacksToCUDA map[frame.Via]string `json:"lacks_to_cuda,omitempty"`
 }

@@ -36,6 +36,8 @@ func (l *layout) explain(k *link) {
 func (l *layout) whyCopied(k *link, writer string) string {
 	written := k.from.places[0]
 	switch refusal := l.refusal(written, k); {
+	case written.onlyGL() || written.drawn != frame.AutoVia && k.place.from == written:
+		return l.whyNotDrawn(k)
 	case k.place.image != nil && k.place.from != written:
 		return "by way of RAM, because " + l.lackOfCUDAToGL(k, frame.EGLImage)
 	case k.place.image != nil && len(k.from.out) > 1:
@@ -73,8 +75,13 @@ func (l *layout) whyUnusable(k *link, m frame.Memory) string {
 }
 
 func (p *place) String() string {
-	if p.image != nil {
+	switch {
+	case p.image != nil || p.drawn == frame.EGLImage:
 		return "an EGLImage"
+	case p.drawn == frame.EGLStream:
+		return "a producer surface"
+	case p.drawn != frame.AutoVia:
+		return "a texture"
 	}
 	return p.memory.String() + " memory"
 }

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -60,7 +61,7 @@ func (l *layout) exportRefusal(p *place, k *link) string {
 
 // exportedIn is the memory of a copy for other processes: on the GPU if the frame is.
 func (l *layout) exportedIn(k *link) frame.Memory {
-	if k.from.places[0].memory == Device && l.machine.Lacks[frame.EGLStream] == "" {
+	if k.from.places[0].onGPU() && l.machine.Lacks[frame.EGLStream] == "" {
 		return Device
 	}
 	return Host
@@ -70,7 +71,7 @@ func (l *layout) exportedIn(k *link) frame.Memory {
 func (k *link) handOver() frame.Via {
 	switch {
 	case !k.exports():
-		return k.via
+		return cmp.Or(k.exit, k.via)
 	case k.place.memory == Device:
 		return frame.EGLStream
 	}

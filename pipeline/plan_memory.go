@@ -15,10 +15,11 @@ const mayFree = "the source may free its buffers, which an EGLStream does not al
 // place is one pool that holds a step's output, or the source's own buffers.
 type place struct {
 	memory   frame.Memory
-	borrowed bool  // the source's own
-	shared   bool  // which other processes can map
-	image    *link // the buffers are EGLImages, made for this link
-	arrays   bool  // CUDA sees arrays; an image that is none is filled by upload
+	borrowed bool      // the source's own
+	shared   bool      // which other processes can map
+	image    *link     // the buffers are EGLImages, made for this link
+	arrays   bool      // CUDA sees arrays; an image that is none is filled by upload
+	drawn    frame.Via // GL draws on the buffers, which leave it this way
 
 	from  *place // what it is a copy of; nil if the step writes it
 	payer *link  // the link on which that copy is shown
@@ -32,17 +33,26 @@ func (l *layout) placePixels(s *step) {
 	}
 	for _, k := range s.out {
 		l.settleMemory(k)
-		if k.exports() {
+	}
+	if s.contract.Access == OnGL {
+		s.places = []*place{l.placeDrawn(s)}
+	}
+	for _, k := range s.out {
+		switch {
+		case k.exports():
 			l.settleExport(k)
 			continue
+		case s.contract.Access == OnGL:
+			l.settleDrawn(k)
+		default:
+			l.settleVia(k)
 		}
-		l.settleVia(k)
 		l.tuneMemory(k)
 		if k.via == frame.EGLImage && k.ask.Memory != frame.AutoMemory && k.ask.Memory != Device {
 			l.fallBack(k, "memory", "device memory in place of %s: an EGLImage is a texture", k.ask.Memory)
 		}
 	}
-	if s.source == nil {
+	if s.places == nil {
 		s.places = []*place{l.placeOutput(s)}
 	}
 	// Links that name their memory go first, so that the others can share their copies.
@@ -65,7 +75,7 @@ func (l *layout) settleMemory(k *link) {
 	switch {
 	case asked == frame.AutoMemory || asked == Host:
 		return
-	case gpu == nil && asked == Device && k.ask.Via == frame.EGLImage && k.to.contract.Access == OnGL && k.to.contract.Screen.Images:
+	case asked == Device && (k.sharesImage() || k.ask.Via == frame.EGLImage && k.to.contract.Access == OnGL && k.to.contract.Screen.Images):
 		return // a texture is device memory on every backend
 	case gpu == nil:
 		k.ask.Memory, why = Host, l.machine.briefNoGPU()
@@ -140,15 +150,18 @@ func (l *layout) placeFor(k *link) *place {
 			return p
 		}
 	}
-	from := s.places[0]
-	if k.via != frame.EGLImage {
-		return s.addCopy(&place{memory: cmp.Or(k.ask.Memory, l.usableBy(k))}, from, k)
+	from, to := s.places[0], &place{memory: cmp.Or(k.ask.Memory, l.usableBy(k))}
+	if k.via == frame.EGLImage {
+		to = l.imageFor(k)
 	}
-	image := l.imageFor(k)
-	if !image.arrays && from.memory == Device {
-		from = s.addCopy(&place{memory: Host}, from, k)
+	if from.memory == Device && to.memory == Device && (from.onlyGL() || to.image != nil && !to.arrays) {
+		if i := slices.IndexFunc(s.places, func(p *place) bool { return p.memory == Host }); i >= 0 {
+			from = s.places[i]
+		} else {
+			from = s.addCopy(&place{memory: Host}, from, k)
+		}
 	}
-	return s.addCopy(image, from, k)
+	return s.addCopy(to, from, k)
 }
 
 func (s *step) addCopy(p, from *place, payer *link) *place {
@@ -159,6 +172,8 @@ func (s *step) addCopy(p, from *place, payer *link) *place {
 
 func (l *layout) suits(p *place, k *link) bool {
 	switch {
+	case p.drawn != frame.AutoVia:
+		return k.inPlace
 	case k.via == frame.EGLImage && p.borrowed && p.arrays && k.to.contract.Access != OnGL:
 		return l.refusal(p, k) == "" // the camera's own image
 	case k.via == frame.EGLImage || p.image != nil:
@@ -212,7 +227,7 @@ func (l *layout) usableBy(k *link) frame.Memory {
 		return l.exportedIn(k)
 	case l.readsOnGPU(k):
 		return Device
-	case k.from.places[0].memory == Device && l.machine.GPU.CachesZeroCopy():
+	case k.from.places[0].onGPU() && l.machine.GPU.CachesZeroCopy():
 		return ZeroCopy // downloads into pinned memory run at the speed of the bus
 	}
 	return Host

@@ -76,7 +76,7 @@ func (s *step) title() string {
 // tuneMemory gives a link that is on auto the memory that measured fastest.
 func (l *layout) tuneMemory(k *link) {
 	gpu, access := l.machine.GPU, k.to.contract.Access
-	if gpu == nil || k.ask.Memory != frame.AutoMemory || k.via == frame.EGLImage || access != OnCPU && access != OnDevice {
+	if gpu == nil || k.ask.Memory != frame.AutoMemory || k.via == frame.EGLImage || k.inPlace || access != OnCPU && access != OnDevice {
 		return
 	}
 	options := slices.DeleteFunc([]frame.Memory{Device, ZeroCopy, Managed, Host}, func(m frame.Memory) bool {

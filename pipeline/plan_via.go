@@ -61,13 +61,16 @@ func (l *layout) lackOfCUDAToGL(k *link, v frame.Via) string {
 	if l.machine.GPU == nil {
 		return l.machine.briefNoGPU()
 	}
+	if v == frame.EGLStream && k.needs.NoStream != "" {
+		return k.needs.NoStream
+	}
 	return k.to.contract.Screen.Lacks[v]
 }
 
 // bestForScreen prefers the ways that copy nothing, then a copy on the GPU, then an upload.
 func (l *layout) bestForScreen(k *link) frame.Via {
-	memory := k.ask.Memory
-	if memory == frame.AutoMemory && l.runsOnGPU(k.from) {
+	memory, drawn := k.ask.Memory, k.from.contract.Access == OnGL
+	if memory == frame.AutoMemory && (l.runsOnGPU(k.from) || drawn && k.from.places[0].arrays) {
 		memory = Device
 	} else if memory == frame.AutoMemory && k.from.source != nil {
 		memory = k.from.places[0].memory
@@ -79,7 +82,7 @@ func (l *layout) bestForScreen(k *link) frame.Via {
 		return frame.Upload
 	case byEGL && memory == Device && works(frame.EGLImage) && l.canWriteImage(k):
 		return frame.EGLImage
-	case byEGL && works(frame.EGLStream) && k.from.source == nil:
+	case byEGL && works(frame.EGLStream) && k.from.source == nil && (!drawn || memory != Device):
 		return frame.EGLStream
 	case works(frame.GLInterop):
 		return frame.GLInterop

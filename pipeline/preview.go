@@ -27,6 +27,9 @@ func (g *Graph) Plan(ctx context.Context, target *Machine) (_ *Plan, err error) 
 		if m = *local; device != nil {
 			defer func() { err = errors.Join(err, device.Close()) }()
 		}
+		if err := g.checkStages(&m); err != nil {
+			return nil, err
+		}
 	} else if m = *target; g.Backend == CPU {
 		m.GPU, m.NoGPU = nil, cpuAsked
 	}

@@ -45,6 +45,9 @@ func (g *Graph) rehearse(ctx context.Context) (_ *rehearsal, err error) {
 		r.graph.nodes = append(r.graph.nodes, r.twin(n))
 	}
 	r.machine, r.device = r.graph.survey()
+	if err := g.checkStages(r.machine); err != nil {
+		return nil, errors.Join(err, r.close())
+	}
 	if r.machine.GPU == nil {
 		return nil, errors.Join(errors.New("only a GPU has choices to measure: "+r.machine.NoGPU), r.close())
 	}

@@ -105,6 +105,9 @@ func (r *Run) run() error {
 	}
 	r.machine, r.device = r.graph.survey()
 	r.surveyed.Store(r.machine)
+	if err := r.graph.checkStages(r.machine); err != nil {
+		return err
+	}
 	if err := r.graph.checkMachine(r.machine); err != nil {
 		return err
 	}

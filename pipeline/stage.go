@@ -46,6 +46,12 @@ type Operator interface {
 	Plan(in []Feed, m *Machine) (Contract, error)
 }
 
+// Checker is a stage that tries its settings on this machine before any source is opened, as
+// with a compiler that only a driver has. It may return several errors, joined.
+type Checker interface {
+	Check(m *Machine) error
+}
+
 // Feed describes the frames that one stage puts out.
 type Feed struct {
 	Format frame.Format
@@ -98,6 +104,8 @@ type Needs struct {
 	Gathers bool // reads are scattered or repeated, which uncached memory makes slow
 	Holds   int  // frames that the stage retains between calls
 	Queue   int  // the default length of the queue in front, if not the pipeline's
+	// NoStream says why an [OnGL] stage cannot read this input from an EGLStream's texture.
+	NoStream string
 }
 
 // Join says how the inputs of a stage meet.
@@ -151,8 +159,9 @@ type Worker interface {
 // KeyError blames one of a stage's keys, so that the message can give its line.
 // Validate, Plan and Open may return it, or several joined with errors.Join.
 type KeyError struct {
-	Key string // such as "size" or "mount.facing"
-	Err error
+	Key  string // such as "size" or "mount.facing"
+	Line int    // within the key's text, from 1; 0 blames all of it
+	Err  error
 }
 
 func (e *KeyError) Error() string { return e.Err.Error() }

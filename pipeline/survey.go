@@ -80,6 +80,17 @@ func (g *Graph) survey() (*Machine, frame.Device) {
 	return survey(stages, g.Backend, vias, false)
 }
 
+// checkStages gathers what each [Checker] finds wrong on this machine.
+func (g *Graph) checkStages(m *Machine) error {
+	v := validator{graph: g}
+	for _, n := range g.nodes {
+		if c, ok := n.stage.(Checker); ok && !v.full() {
+			v.reportEach(n, safely(func() error { return c.Check(m) }))
+		}
+	}
+	return v.result()
+}
+
 // checkMachine refuses what is known to be impossible before any source is opened, which
 // for enormous frames takes seconds.
 func (g *Graph) checkMachine(m *Machine) error {

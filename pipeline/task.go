@@ -35,6 +35,9 @@ func (t *task) start() (err error) {
 	if t.inserted {
 		env.kept = new(io.Closer)
 	}
+	if !t.isSink() {
+		env.Target = t.places[0].drawn
+	}
 	if c.layout.runsOnGPU(t.step) {
 		t.writes = c.stream
 	}

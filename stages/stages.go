@@ -23,6 +23,7 @@ func All() []pipeline.Stage {
 		cuda.Resize{},
 		cuda.Undistort{},
 		cuda.Tensor{},
+		display.Shader{},
 		display.Display{},
 		output.Images{},
 		output.Discard{},

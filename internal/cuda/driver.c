@@ -240,6 +240,10 @@ ep_result ep_register_texture(unsigned texture) {
   RETURN_MADE(cuGraphicsGLRegisterImage, texture, 0x0DE1 /* GL_TEXTURE_2D */, 2 /* WRITE_DISCARD */);
 }
 
+ep_result ep_register_drawn_texture(unsigned texture) {
+  RETURN_MADE(cuGraphicsGLRegisterImage, texture, 0x0DE1 /* GL_TEXTURE_2D */, 4 /* SURFACE_LDST */);
+}
+
 int ep_unregister(H resource) { return CALL(cuGraphicsUnregisterResource, resource); }
 
 ep_result ep_map_array(H resource, H stream) {

@@ -85,6 +85,7 @@ int ep_launch(ep_handle function, ep_handle stream, unsigned grid_x, unsigned gr
 
 ep_result ep_register_egl_image(ep_handle image);
 ep_result ep_register_texture(unsigned texture);
+ep_result ep_register_drawn_texture(unsigned texture);
 int ep_unregister(ep_handle resource);
 ep_result ep_map_array(ep_handle resource, ep_handle stream);
 int ep_unmap(ep_handle resource, ep_handle stream);

@@ -18,6 +18,12 @@ func RegisterTexture(texture uint32) (Resource, error) {
 	return made[Resource]("registering a GL texture", C.ep_register_texture(C.uint(texture)))
 }
 
+// RegisterDrawnTexture makes what GL draws on a 2D texture of the current context readable,
+// through a surface too.
+func RegisterDrawnTexture(texture uint32) (Resource, error) {
+	return made[Resource]("registering a GL texture", C.ep_register_drawn_texture(C.uint(texture)))
+}
+
 // Close unregisters the resource.
 func (r Resource) Close() error { return check("unregistering", C.ep_unregister(C.ep_handle(r))) }
 

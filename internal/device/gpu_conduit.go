@@ -4,18 +4,13 @@ import (
 	"context"
 	"errors"
 	"image"
-	"time"
 
 	"github.com/eglpipe/eglpipe/egl"
 	"github.com/eglpipe/eglpipe/frame"
 )
 
-const (
-	// pageBytes is what frame.NewBuffer rounds a block up to.
-	pageBytes = 4096
-	// trialTime bounds the trial of a driver that connects a stream and then moves nothing.
-	trialTime = 5 * time.Second
-)
+// pageBytes is what frame.NewBuffer rounds a block up to.
+const pageBytes = 4096
 
 // conduit presents a frame's whole block as an RGBA picture of one page a row. Both ends
 // know the true layout, so every pixel format crosses, not only those that EGL names.
@@ -85,24 +80,11 @@ func (c *conduit) Close() (err error) {
 	return errors.Join(err, c.stream.Close())
 }
 
-func (d *gpu) tryConduit(format frame.Format) (err error) {
-	b, err := frame.NewBuffer(format, frame.DeviceMemory, 1, d.Alloc)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, b.Owner.Free()) }()
-	s, err := d.NewStream()
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, s.Close()) }()
-	f := &frame.Frame{Format: format, Buffer: b}
+func (d *gpu) tryConduit(ctx context.Context, s frame.Stream, f *frame.Frame) error {
 	c, err := d.OpenConduit(f, s)
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), trialTime)
-	defer cancel()
 	if _, err = c.Take(ctx, f); err == nil {
 		err = c.Return(ctx)
 	}

@@ -54,16 +54,3 @@ func (*gpu) AllocImage(f frame.Format) (frame.Buffer, error) {
 	b.Owner = images
 	return b, nil
 }
-
-// Supports tries the hand-over with a small frame, because drivers differ from their documents.
-func (d *gpu) Supports(v frame.Via) error {
-	f := frame.Format{Pixel: frame.RGBA, Size: image.Pt(64, 64)}
-	if v == frame.EGLStream {
-		return d.tryConduit(f)
-	}
-	b, err := d.AllocImage(f)
-	if err != nil {
-		return err
-	}
-	return b.Owner.Free()
-}

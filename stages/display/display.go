@@ -1,5 +1,5 @@
-// Package display shows frames with OpenGL ES, in a window or offscreen. It is the only
-// package that links GL and X11.
+// Package display shows frames with OpenGL ES, in a window or offscreen, and runs users'
+// shaders on them. It is the only package that links GL and X11.
 //
 // One locked thread owns GLFW and every window. A stage draws on its own chain's thread,
 // so one window's vsync holds up no other.
@@ -60,14 +60,9 @@ func (d Display) Validate() error {
 
 // Plan implements [pipeline.Operator].
 func (d Display) Plan(in []pipeline.Feed, m *pipeline.Machine) (pipeline.Contract, error) {
-	// The frame on show is held, so that it can be drawn again when the window changes.
-	needs := pipeline.Needs{Holds: 1}
-	switch in[0].Format.Pixel {
-	case frame.Tensor:
-		return pipeline.Contract{}, pipeline.KeyErrorf("from", "cannot show a tensor; read the stage before it")
-	case frame.RGBA:
-	default:
-		needs.Convert = cuda.Convert{Format: frame.RGBA}
+	needs, err := asTexture(in[0], "show")
+	if err != nil {
+		return pipeline.Contract{}, err
 	}
 	c := pipeline.Contract{Access: pipeline.OnGL, Blocks: true, Inputs: []pipeline.Needs{needs}, Screen: &m.Offscreen}
 	windowed := d.Window != Never && m.Window.Absent == ""
@@ -89,4 +84,18 @@ func (d Display) Plan(in []pipeline.Feed, m *pipeline.Machine) (pipeline.Contrac
 	}
 	c.Work = pipeline.WorkFunc(func(env *pipeline.Env) (pipeline.Worker, error) { return d.start(env, windowed, notice) })
 	return c, nil
+}
+
+// asTexture is what an [intake] needs of its input. It holds the latest frame, so that a
+// window can draw that again.
+func asTexture(in pipeline.Feed, verb string) (pipeline.Needs, error) {
+	needs := pipeline.Needs{Holds: 1}
+	switch in.Format.Pixel {
+	case frame.Tensor:
+		return needs, pipeline.KeyErrorf("from", "cannot %s a tensor; read the stage before it", verb)
+	case frame.RGBA:
+	default:
+		needs.Convert = cuda.Convert{Format: frame.RGBA}
+	}
+	return needs, nil
 }

@@ -15,18 +15,25 @@ type framebuffer struct {
 	target egl.Texture
 }
 
-func (f *framebuffer) fit(size image.Point) (err error) {
+func (f *framebuffer) fit(size image.Point) error {
+	texture, err := egl.NewTexture(size)
+	if err != nil {
+		return err
+	}
+	return f.attach(texture)
+}
+
+// attach takes a texture over, and leaves the framebuffer bound.
+func (f *framebuffer) attach(texture egl.Texture) error {
 	if f.name == 0 {
 		gles2.GenFramebuffers(1, &f.name)
 	}
 	f.target.Delete()
-	if f.target, err = egl.NewTexture(size); err != nil {
-		return err
-	}
+	f.target = texture
 	gles2.BindFramebuffer(gles2.FRAMEBUFFER, f.name)
-	gles2.FramebufferTexture2D(gles2.FRAMEBUFFER, gles2.COLOR_ATTACHMENT0, gles2.TEXTURE_2D, f.target.Name, 0)
+	gles2.FramebufferTexture2D(gles2.FRAMEBUFFER, gles2.COLOR_ATTACHMENT0, gles2.TEXTURE_2D, texture.Name, 0)
 	if status := gles2.CheckFramebufferStatus(gles2.FRAMEBUFFER); status != gles2.FRAMEBUFFER_COMPLETE {
-		return fmt.Errorf("GL cannot draw on %dx%d pixels (status %#x); resize the frames first", size.X, size.Y, status)
+		return fmt.Errorf("GL cannot draw on %dx%d pixels (status %#x); resize the frames first", texture.Size.X, texture.Size.Y, status)
 	}
 	return nil
 }

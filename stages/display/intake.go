@@ -9,6 +9,7 @@ import (
 	"github.com/eglpipe/eglpipe/egl"
 	"github.com/eglpipe/eglpipe/frame"
 	"github.com/eglpipe/eglpipe/internal/cuda"
+	"github.com/eglpipe/eglpipe/pipeline"
 )
 
 // intake is one hand-over into GL. Its calls need the context.
@@ -17,6 +18,23 @@ type intake interface {
 	// finished drawing it.
 	take(ctx context.Context, f *frame.Frame) (texture uint32, err error)
 	close() error
+}
+
+// textureKind is the GL target of the textures that a hand-over fills.
+func textureKind(v frame.Via) uint32 {
+	if v == frame.EGLStream {
+		return textureExternal
+	}
+	return gles2.TEXTURE_2D
+}
+
+// take gets a worker's one input into GL, and counts the copy if that makes one.
+func take(ctx context.Context, in intake, env *pipeline.Env, f *frame.Frame) (uint32, error) {
+	texture, err := in.take(ctx, f)
+	if via := env.Inputs[0].Via; err == nil && (via == frame.Upload || via == frame.GLInterop) {
+		env.Copied(0, f.Format.Bytes())
+	}
+	return texture, err
 }
 
 func openIntake(v frame.Via, d *egl.Display, f frame.Format, s frame.Stream) (intake, error) {
@@ -74,6 +92,12 @@ func (in *interopIntake) close() error {
 	return errors.Join(in.stream.Sync(), in.resource.Close())
 }
 
+// bindable owns a buffer that is an [egl.Image].
+type bindable interface {
+	Bind() error
+	Refresh() error
+}
+
 // imageIntake draws from the EGLImage that the frame already is.
 type imageIntake struct {
 	textures map[frame.Owner]uint32 // one for each buffer of the pool
@@ -84,11 +108,11 @@ func (in *imageIntake) take(_ context.Context, f *frame.Frame) (uint32, error) {
 	in.shown.hold(f)
 	if texture, ok := in.textures[f.Owner]; ok {
 		gles2.BindTexture(gles2.TEXTURE_2D, texture)
-		return texture, f.Owner.(sharedImage).Refresh()
+		return texture, f.Owner.(bindable).Refresh()
 	}
 	texture := newTextureName(gles2.TEXTURE_2D)
 	in.textures[f.Owner] = texture
-	return texture, f.Owner.(sharedImage).Bind()
+	return texture, f.Owner.(bindable).Bind()
 }
 
 func (in *imageIntake) close() error {

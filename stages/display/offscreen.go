@@ -8,7 +8,15 @@ type offscreen struct {
 	context *egl.Context
 }
 
-func openOffscreen() (canvas, error) {
+// spare passes the screen of a trial on to whoever needs one next, because a context is slow to open.
+var spare = make(chan *screen, 1)
+
+func openOffscreen() (*screen, error) {
+	select {
+	case s := <-spare:
+		return s, nil
+	default:
+	}
 	display, err := egl.Open()
 	if err != nil {
 		return nil, err
@@ -17,7 +25,19 @@ func openOffscreen() (canvas, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &offscreen{context: context}, nil
+	return newScreen(&offscreen{context: context})
+}
+
+// putAside ends a trial. It closes a screen that is not kept as the spare.
+func (s *screen) putAside() error {
+	if _, ok := s.canvas.(*offscreen); ok {
+		select {
+		case spare <- s:
+			return nil
+		default:
+		}
+	}
+	return s.Close()
 }
 
 func (o *offscreen) enter() error { return o.context.Enter() }

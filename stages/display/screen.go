@@ -1,7 +1,9 @@
 package display
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"image"
 	"sync"
 
@@ -26,7 +28,7 @@ type canvas interface {
 
 var loadGL = sync.OnceValue(func() error { return gles2.InitWithProcAddrFunc(egl.ProcAddress) })
 
-// screen is what a display keeps for a whole run.
+// screen is what a stage keeps for a whole run.
 type screen struct {
 	canvas  canvas
 	display *egl.Display
@@ -37,17 +39,21 @@ type screen struct {
 	snapshot     *image.RGBA
 }
 
-func openScreen(open func() (canvas, error)) (*screen, error) {
-	c, err := open()
+func (w windowSettings) openScreen() (*screen, error) {
+	c, err := openWindow(w)
 	if err != nil {
 		return nil, err
 	}
+	return newScreen(c)
+}
+
+func newScreen(c canvas) (*screen, error) {
 	s := &screen{canvas: c}
 	s.images = sync.OnceValues(func() (_ *egl.Context, err error) {
 		s.made, err = s.display.NewContext()
 		return s.made, err
 	})
-	err = s.with(func() (err error) {
+	err := s.with(func() (err error) {
 		s.display, err = egl.Current()
 		return errors.Join(err, loadGL())
 	})
@@ -64,6 +70,30 @@ func (s *screen) with(work func() error) (err error) {
 	}
 	defer func() { err = errors.Join(err, s.canvas.leave()) }()
 	return work()
+}
+
+// finish waits for what has been drawn. It needs the context.
+func (s *screen) finish(ctx context.Context) error {
+	if err := glError("draw"); err != nil {
+		return err
+	}
+	return s.display.Finish(ctx)
+}
+
+func glError(task string) error {
+	if code := gles2.GetError(); code != gles2.NO_ERROR {
+		return fmt.Errorf("GL failed to %s (error %#x)", task, code)
+	}
+	return nil
+}
+
+// checkSize needs a context.
+func checkSize(size image.Point) error {
+	var most int32
+	if gles2.GetIntegerv(gles2.MAX_TEXTURE_SIZE, &most); max(size.X, size.Y) > int(most) {
+		return fmt.Errorf("the frames are %dx%d, but this GL takes %d pixels a side; resize them first", size.X, size.Y, most)
+	}
+	return nil
 }
 
 // Close writes the snapshot, and closes the window.
@@ -88,11 +118,11 @@ func (i sharedImage) Upload(src *frame.Frame) error {
 
 // AllocImage makes a worker a [pipeline.ImageAllocator].
 func (s *screen) AllocImage(f frame.Format, arrays bool) (frame.Buffer, error) {
-	context, err := s.images()
+	maker, err := s.images()
 	if err != nil {
 		return frame.Buffer{}, err
 	}
-	img, err := context.NewImage(f.Size)
+	img, err := maker.NewImage(f.Size)
 	if err != nil {
 		return frame.Buffer{}, err
 	}

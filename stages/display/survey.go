@@ -3,8 +3,7 @@ package display
 import (
 	"context"
 	"errors"
-	"image"
-	"time"
+	"fmt"
 
 	"github.com/go-gl/gl/v3.1/gles2"
 
@@ -13,83 +12,104 @@ import (
 	"github.com/eglpipe/eglpipe/pipeline"
 )
 
-var trialFormat = frame.Format{Pixel: frame.RGBA, Size: image.Pt(64, 64)}
-
-// trialTime bounds the trial of a driver that connects a stream and then moves nothing.
-const trialTime = 5 * time.Second
+func isUnknown(s pipeline.Screen) bool { return s.Absent == "" && s.Renderer == "" }
 
 // survey describes the screens that this display may use, unless another has done so.
 func (d Display) survey(m *pipeline.Machine, all bool) {
-	unknown := func(s pipeline.Screen) bool { return s.Absent == "" && s.Renderer == "" }
-	if (all || d.Window != Never) && unknown(m.Window) {
-		m.Window = examine(m.GPU != nil, func() (canvas, error) { return openWindow(windowSettings{closed: func() {}}) })
+	if (all || d.Window != Never) && isUnknown(m.Window) {
+		examine(m, &m.Window, windowSettings{closed: func() {}}.openScreen, &m.Window.Lacks, (*screen).tryFromCUDA)
 	}
-	if (all || d.Window == Never || m.Window.Absent != "") && unknown(m.Offscreen) {
-		m.Offscreen = examine(m.GPU != nil, openOffscreen)
+	if (all || d.Window == Never || m.Window.Absent != "") && isUnknown(m.Offscreen) {
+		examine(m, &m.Offscreen, openOffscreen, &m.Offscreen.Lacks, (*screen).tryFromCUDA)
 	}
 }
 
-// examine tries each hand-over, because drivers differ from their documents.
-func examine(gpu bool, open func() (canvas, error)) pipeline.Screen {
-	s, err := openScreen(open)
-	if err != nil {
-		return pipeline.Screen{Absent: err.Error()}
+// surveyForShaders adds the ways out of GL to what an offscreen display needs to know.
+func surveyForShaders(m *pipeline.Machine, _ bool) {
+	Display{Window: Never}.survey(m, false)
+	if m.Offscreen.Absent == "" && m.Offscreen.LacksToCUDA == nil {
+		examine(m, &m.Offscreen, openOffscreen, &m.Offscreen.LacksToCUDA, (*screen).tryToCUDA)
 	}
-	found := pipeline.Screen{Lacks: map[frame.Via]string{}}
+}
+
+// examine describes a screen, with the reason for each hand-over whose trial fails.
+func examine(m *pipeline.Machine, found *pipeline.Screen, open func() (*screen, error), lacks *map[frame.Via]string, try func(*screen, frame.Via) error) {
+	s, err := open()
+	if err != nil {
+		*found = pipeline.Screen{Absent: err.Error()}
+		return
+	}
+	found.Images, *lacks = s.display.Has("EGL_KHR_gl_texture_2D_image"), map[frame.Via]string{}
+	for _, v := range []frame.Via{frame.EGLStream, frame.EGLImage, frame.GLInterop} {
+		err := errors.New("there is no CUDA")
+		if m.GPU != nil {
+			err = s.display.SharesGPU()
+		}
+		if err == nil {
+			err = try(s, v)
+		}
+		if err != nil {
+			(*lacks)[v] = err.Error()
+		}
+	}
 	err = s.with(func() error {
 		found.Renderer = gles2.GoStr(gles2.GetString(gles2.RENDERER))
-		found.Images = s.display.Has("EGL_KHR_gl_texture_2D_image")
-		for _, v := range []frame.Via{frame.EGLStream, frame.EGLImage, frame.GLInterop} {
-			if !gpu {
-				found.Lacks[v] = "there is no CUDA"
-			} else if err := s.try(v); err != nil {
-				found.Lacks[v] = err.Error()
+		gles2.GetError() // that of a failed trial must not reach the screen's next user
+		return nil
+	})
+	if err := errors.Join(err, s.putAside()); err != nil {
+		*found = pipeline.Screen{Absent: err.Error()}
+	}
+}
+
+// tryFromCUDA brings one frame into a texture.
+func (s *screen) tryFromCUDA(v frame.Via) error {
+	var alloc func(frame.Format) (frame.Buffer, error)
+	if v == frame.EGLImage {
+		alloc = func(f frame.Format) (frame.Buffer, error) { return s.AllocImage(f, true) }
+	}
+	return device.Try(alloc, func(ctx context.Context, stream frame.Stream, f *frame.Frame) error {
+		return s.with(func() error {
+			in, err := openIntake(v, s.display, f.Format, stream)
+			if err != nil {
+				return err
+			}
+			_, err = in.take(ctx, f)
+			return errors.Join(err, in.close())
+		})
+	})
+}
+
+// trialShader writes each pixel's x and y as its red and green.
+const trialShader = `void main() { gl_FragColor = vec4(floor(gl_FragCoord.xy), 200.0, 100.0) / 255.0; }`
+
+// tryToCUDA draws one frame, and looks at it through CUDA: a driver with another order of
+// rows or bytes would give no error.
+func (s *screen) tryToCUDA(v frame.Via) error {
+	alloc := func(f frame.Format) (frame.Buffer, error) { return s.allocTarget(f.Size, v, true) }
+	return device.Try(alloc, func(ctx context.Context, stream frame.Stream, f *frame.Frame) error {
+		size := f.Format.Size
+		err := s.with(func() error {
+			p, err := Shader{Source: trialShader}.compile(setting{from: size, to: size, out: v})
+			if err != nil {
+				return err
+			}
+			defer p.close()
+			return p.draw(ctx, s, f)
+		})
+		if err != nil {
+			return err
+		}
+		seen := &frame.Frame{Format: f.Format, Buffer: frame.Buffer{Memory: frame.Host}}
+		seen.Planes[0] = frame.Plane{Data: make([]byte, f.Format.Bytes()), Pitch: 4 * size.X}
+		if err := stream.Copy(seen, f); err != nil { // which waits, because the memory is pageable
+			return err
+		}
+		for i := range size.X * size.Y {
+			if got, want := [4]byte(seen.Planes[0].Data[4*i:]), [4]byte{byte(i % size.X), byte(i / size.X), 200, 100}; got != want {
+				return fmt.Errorf("CUDA sees a pixel that GL drew as %v as %v", want, got)
 			}
 		}
 		return nil
 	})
-	if err := errors.Join(err, s.Close()); err != nil {
-		return pipeline.Screen{Absent: err.Error()}
-	}
-	return found
-}
-
-// try brings one small frame from CUDA into a texture.
-func (s *screen) try(v frame.Via) (err error) {
-	if err := s.display.SharesGPU(); err != nil {
-		return err
-	}
-	gpu, err := device.Open(true)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, gpu.Close()) }()
-	pool, err := frame.NewPool(trialFormat, 1, func(f frame.Format) (frame.Buffer, error) {
-		if v == frame.EGLImage {
-			return s.AllocImage(f, true)
-		}
-		return frame.NewBuffer(f, frame.DeviceMemory, 1, gpu.Alloc)
-	})
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, pool.Close()) }()
-	stream, err := gpu.NewStream()
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, stream.Close()) }()
-	ctx, cancel := context.WithTimeout(context.Background(), trialTime)
-	defer cancel()
-	f, err := pool.Get(ctx)
-	if err != nil {
-		return err
-	}
-	defer f.Release()
-	in, err := openIntake(v, s.display, trialFormat, stream)
-	if err != nil {
-		return err
-	}
-	_, err = in.take(ctx, f)
-	return errors.Join(err, in.close())
 }

@@ -162,6 +162,21 @@ func TestWindow(t *testing.T) {
 		})
 	}
 
+	t.Run("shows a shader's output", func(t *testing.T) {
+		g := &pipeline.Graph{Backend: pipeline.CPU}
+		cam := g.Add("cam", rig.Source{Pictures: []rig.Picture{quarters()}, Frames: 1 << 30, Live: true, FPS: 10})
+		same := display.Shader{Source: "uniform sampler2D t; varying vec2 p; void main() { gl_FragColor = texture2D(t, p); }"}
+		g.Add("shaded", display.Display{Window: display.Always}, g.Add("fx", same, cam))
+		r := g.Start(t.Context(), pipeline.Options{})
+		t.Cleanup(func() { <-r.Done() })
+		expectWindow(t, findWindow(t, "shaded"), whole.Size(), whole)
+		r.Stop()
+		if err := r.Wait(); err != nil {
+			t.Fatal(err)
+		}
+		expectEdge(t, r.Stats(), "shaded", frame.Upload, 2)
+	})
+
 	t.Run("starts full screen", func(t *testing.T) {
 		r := show(t, 10, map[string]display.Display{"full": {Fullscreen: true}}, frame.AutoVia)
 		id := findWindow(t, "full")

@@ -3,7 +3,6 @@ package display
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/go-gl/gl/v3.1/gles2"
 
@@ -51,11 +50,9 @@ func (d Display) open(env *pipeline.Env, windowed bool, notice string) (*screen,
 	}
 	open := openOffscreen
 	if windowed {
-		open = func() (canvas, error) {
-			return openWindow(windowSettings{name: env.Name, fullscreen: d.Fullscreen, closed: env.Stop})
-		}
+		open = windowSettings{name: env.Name, fullscreen: d.Fullscreen, closed: env.Stop}.openScreen
 	}
-	s, err := openScreen(open)
+	s, err := open()
 	if err != nil {
 		return nil, err
 	}
@@ -68,18 +65,13 @@ func (d Display) open(env *pipeline.Env, windowed bool, notice string) (*screen,
 func (w *worker) prepare() (err error) {
 	port := w.env.Inputs[0]
 	format := frame.Format{Pixel: frame.RGBA, Size: port.Format.Size}
-	var most int32
-	if gles2.GetIntegerv(gles2.MAX_TEXTURE_SIZE, &most); max(format.Size.X, format.Size.Y) > int(most) {
-		return fmt.Errorf("the frames are %dx%d, but this GL takes %d pixels a side; resize them first", format.Size.X, format.Size.Y, most)
+	if err := checkSize(format.Size); err != nil {
+		return err
 	}
 	if err := w.canvas.fit(format.Size); err != nil {
 		return err
 	}
-	target := uint32(gles2.TEXTURE_2D)
-	if port.Via == frame.EGLStream {
-		target = textureExternal
-	}
-	if w.painter, err = newPainter(target, format.Size); err != nil {
+	if w.painter, err = newPainter(textureKind(port.Via), format.Size); err != nil {
 		return err
 	}
 	w.intake, err = openIntake(port.Via, w.display, format, w.env.Stream)
@@ -95,12 +87,9 @@ func (w *worker) Process(ctx context.Context, in []*frame.Frame, _ *frame.Frame)
 
 func (w *worker) show(ctx context.Context, f *frame.Frame) error {
 	w.shown = 0
-	texture, err := w.intake.take(ctx, f)
+	texture, err := take(ctx, w.intake, w.env, f)
 	if err != nil {
 		return err
-	}
-	if via := w.env.Inputs[0].Via; via == frame.Upload || via == frame.GLInterop {
-		w.env.Copied(0, f.Format.Bytes())
 	}
 	w.shown = texture
 	return w.draw(ctx, true)
@@ -109,10 +98,7 @@ func (w *worker) show(ctx context.Context, f *frame.Frame) error {
 func (w *worker) draw(ctx context.Context, isNew bool) error {
 	w.painter.paint(w.shown, w.canvas.size())
 	w.canvas.swap(isNew)
-	if code := gles2.GetError(); code != gles2.NO_ERROR {
-		return fmt.Errorf("GL failed to draw (error %#x)", code)
-	}
-	return w.display.Finish(ctx)
+	return w.finish(ctx)
 }
 
 func (w *worker) redraw() {

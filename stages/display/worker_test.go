@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/eglpipe/eglpipe/frame"
+	"github.com/eglpipe/eglpipe/internal/device"
 )
 
 var errNoContext = errors.New("the context is lost")
@@ -14,7 +15,7 @@ type lostCanvas struct{ canvas }
 func (lostCanvas) enter() error { return errNoContext }
 
 func TestAWorkerThatLostItsContextStillLetsGo(t *testing.T) {
-	pool, err := frame.NewPool(trialFormat, 1, func(f frame.Format) (frame.Buffer, error) {
+	pool, err := frame.NewPool(device.TrialFormat, 1, func(f frame.Format) (frame.Buffer, error) {
 		return frame.NewBuffer(f, frame.Host, 1, frame.AllocHost)
 	})
 	if err != nil {
