@@ -70,7 +70,11 @@ func sameSpan(dst, src *frame.Buffer, f frame.Format) int {
 	return size
 }
 
-func inRAM(b *frame.Buffer) bool { return b.Memory == frame.Host || b.Memory == frame.ZeroCopy }
+// inRAM is false for the zero-copy memory that an EGLStream's consumer gets, which has only
+// a device address.
+func inRAM(b *frame.Buffer) bool {
+	return b.Memory == frame.Host || b.Memory == frame.ZeroCopy && b.Planes[0].Data != nil
+}
 
 func address(b *frame.Buffer, i int) C.ep_handle {
 	if inRAM(b) {
