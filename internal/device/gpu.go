@@ -13,7 +13,13 @@ type gpu struct {
 
 	mu        sync.Mutex
 	modules   []cuda.Module
-	functions map[*frame.Kernel]cuda.Function
+	functions map[*frame.Kernel]*function
+}
+
+// function is a loaded kernel.
+type function struct {
+	raw    cuda.Function
+	kernel *frame.Kernel
 }
 
 func openGPU() (frame.Device, error) {
@@ -21,7 +27,7 @@ func openGPU() (frame.Device, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &gpu{abilities: abilities, functions: map[*frame.Kernel]cuda.Function{}}, nil
+	return &gpu{abilities: abilities, functions: map[*frame.Kernel]*function{}}, nil
 }
 
 func (d *gpu) Abilities() frame.Abilities { return d.abilities }
@@ -55,8 +61,8 @@ func (d *gpu) Load(k *frame.Kernel) (frame.Function, error) {
 	if err != nil {
 		return nil, err
 	}
-	d.functions[k] = fn
-	return fn, nil
+	d.functions[k] = &function{fn, k}
+	return d.functions[k], nil
 }
 
 func (d *gpu) Close() error {

@@ -36,8 +36,14 @@ type gathered struct {
 	from, to    int // its arguments in the recipe
 }
 
-func (s *gpuStream) Launch(function frame.Function, shape frame.Shape, args []byte) (err error) {
-	fn := function.(cuda.Function)
+// OnLaunch is for tests. It is told of each launch on the GPU, before the driver is.
+var OnLaunch func(k *frame.Kernel, work image.Point, args []byte)
+
+func (s *gpuStream) Launch(loaded frame.Function, shape frame.Shape, args []byte) (err error) {
+	fn := loaded.(*function).raw
+	if OnLaunch != nil {
+		OnLaunch(loaded.(*function).kernel, shape.Work, args)
+	}
 	if shape.Block == (image.Point{}) {
 		shape.Block = defaultBlock
 	}

@@ -10,7 +10,7 @@ import (
 	"testing"
 )
 
-// Skip skips a test that lacks something: "gpu", "shared", "tool", "window" or "camera".
+// Skip skips a test that lacks something: "gpu", "shared", "tool", "window", "camera" or "native".
 // EGLPIPE_NO_SKIP turns that into a failure. It is 1 for everything, or a list of kinds.
 func Skip(t testing.TB, kind, reason string) {
 	t.Helper()

@@ -15,8 +15,11 @@ func (j Job) cpuVariant() cpuVariant {
 	return cpuVariant(C.sampler_prepare(&args))
 }
 
-// run is [frame.Kernel.CPU].
+// run is [frame.Kernel.CPU]. In a launch that was shaped for a GPU, a row of work is a row of cells.
 func (v cpuVariant) run(args []byte, first, end int) {
+	if a := (*C.Args)(unsafe.Pointer(&args[0])); a.cells.tiles_y > 1 {
+		first, end = first*int(a.cells.tiles_y), min(end*int(a.cells.tiles_y), int(a.tiles_y))
+	}
 	if !runTuned(args, first, end) {
 		v.runPlain(args, first, end)
 	}
