@@ -49,6 +49,10 @@ func TestThePipectlPageNamesEveryCommandAndFlag(t *testing.T) {
 	page := strings.ReplaceAll(w.page("pipectl.md"), "`", " ")
 	for _, cmd := range newRoot(stages.All()).Commands() {
 		w.expect(page, "pipectl "+cmd.Name())
-		cmd.Flags().VisitAll(func(f *pflag.Flag) { w.expect(page, "--"+f.Name+" ") })
+		cmd.Flags().VisitAll(func(f *pflag.Flag) {
+			if !f.Hidden {
+				w.expect(page, "--"+f.Name+" ")
+			}
+		})
 	}
 }

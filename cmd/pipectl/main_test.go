@@ -11,6 +11,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/eglpipe/eglpipe/internal/testkit"
 )
 
 // The tests start this test binary as the command, so that they cover a real process, with
@@ -87,11 +89,9 @@ func (w workspace) decode(text string, into any) {
 }
 
 func (w workspace) command(args ...string) *exec.Cmd {
-	self, err := os.Executable()
-	w.must(err)
 	ctx, cancel := context.WithTimeout(w.Context(), time.Minute) // a hang fails this test only
 	w.Cleanup(cancel)
-	cmd := exec.CommandContext(ctx, self, args...)
+	cmd := testkit.Self(ctx, args...)
 	cmd.Dir = w.dir
 	cmd.Env = append(os.Environ(), asCommand+"=1", "DISPLAY=", "WAYLAND_DISPLAY=", "TERM=xterm", "XDG_CACHE_HOME="+filepath.Join(w.dir, "cache"), "GORACE=atexit_sleep_ms=0")
 	if cache, err := os.UserCacheDir(); err == nil && os.Getenv("GST_REGISTRY") == "" {

@@ -36,7 +36,7 @@ func probeCommand(types []pipeline.Stage) *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON, which plan --target reads")
-	return cmd
+	return withSelfTest(cmd, &asJSON)
 }
 
 func (r probeReport) text() string {
