@@ -16,6 +16,7 @@ type Plane struct {
 	Pitch   int     // bytes from one row to the next, in Data and at Ptr
 	Array   uintptr // a CUarray, where the plane is part of an EGLImage
 	Surface uint64  // a CUsurfObject of Array; x counts bytes
+	Texel   int     // bytes in an element of Array, if the plane is a camera's or a decoder's; else 0, which means 4
 }
 
 // Buffer is the storage behind a frame. It stays the same while frames come and go.

@@ -2,6 +2,8 @@ package main
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/eglpipe/eglpipe/stages/capture"
 )
@@ -17,11 +19,20 @@ func listCameras(cameras []capture.CameraInfo, item func(label, text string)) {
 		}
 		item("Camera", fmt.Sprintf("%s: %s (%s)", c.Device, c.Name, c.Driver))
 		for _, m := range c.Modes {
-			if m.Usable {
+			switch {
+			case m.SensorMode != nil:
+				item("", fmt.Sprintf("%s (sensor_mode %d)", m, *m.SensorMode))
+			case m.Usable:
 				item("", m.String())
-			} else {
+			default:
 				item("", m.String()+" (not supported)")
 			}
+		}
+		for _, key := range slices.Sorted(maps.Keys(c.Keys)) {
+			item("", key+": "+c.Keys[key])
+		}
+		for _, control := range c.Controls {
+			item("", "controls."+control.String())
 		}
 	}
 }

@@ -19,7 +19,7 @@ func (r probeReport) missing() []lack {
 	add(r.Window.Absent != "", "a window",
 		"Run from a desktop, with DISPLAY naming its own X server. Until then, a display draws offscreen and can save a snapshot.")
 	add(len(r.Cameras) == 0, "a camera",
-		"Plug in a V4L2 camera; a container must be given its /dev/video device. Until then, use a file, a test source or fallback: test.")
+		"Plug in a camera; a container must be given its /dev/video device, and for a Jetson's CSI camera /tmp/argus_socket. Until then, use a file, a test source or fallback: test.")
 	for _, c := range r.Cameras {
 		add(c.Problem != "", "use of "+c.Device, c.Problem)
 	}

@@ -4,13 +4,15 @@ package cuda
 import "C"
 
 import (
+	"cmp"
+	"fmt"
 	"unsafe"
 
 	"github.com/eglpipe/eglpipe/frame"
 )
 
-// TexelBytes is the element size of the arrays that hold planes. Whatever the pixel
-// format, such an array holds the plane's raw rows.
+// TexelBytes is the element size of the arrays that are made to hold planes. Whatever the
+// pixel format, such an array holds the plane's raw rows. An imported one has [frame.Plane.Texel].
 const TexelBytes = 4
 
 // Copy enqueues a copy between buffers of one format. A copy from or to pageable memory
@@ -35,7 +37,11 @@ func (s Stream) copyPlane(dst, src *frame.Buffer, f frame.Format, i int) error {
 	}
 	// Arrays are copied in whole texels, so the last one takes up to three bytes from beyond
 	// the row. The driver refuses that in one copy unless they are padding.
-	width = (width + TexelBytes - 1) / TexelBytes * TexelBytes
+	texel := max(texelOf(&dst.Planes[i]), texelOf(&src.Planes[i]))
+	if from.array != 0 && texelOf(&src.Planes[i]) < texel && width%texel != 0 {
+		return fmt.Errorf("the rows of %s are not whole texels of an EGLImage; remove via, or the edge's queue", f)
+	}
+	width = (width + texel - 1) / texel * texel
 	pitch := from.pitch
 	if from.array != 0 || int(pitch) >= width {
 		return s.copy2D(to, from, width, rows)
@@ -47,6 +53,13 @@ func (s Stream) copyPlane(dst, src *frame.Buffer, f frame.Format, i int) error {
 		from.host, from.device = from.host+pitch, from.device+pitch
 	}
 	return nil
+}
+
+func texelOf(p *frame.Plane) int {
+	if p.Array == 0 {
+		return 1
+	}
+	return cmp.Or(p.Texel, TexelBytes)
 }
 
 func (s Stream) copy2D(to, from C.ep_side, width, rows int) error {

@@ -52,7 +52,7 @@ gboolean eg_gives_raw(GstElement *tail) {
 	GstPad *pad = gst_element_get_static_pad(tail, "sink");
 	if (!gst_pad_is_linked(pad)) // among the pads to come, a sound track must not take the place
 		eg_set(tail, "caps",
-		       "video/x-raw; video/x-h264; video/x-h265; video/x-vp8; video/x-vp9; video/x-av1; "
+		       "video/x-raw; " EG_NVMM "; video/x-h264; video/x-h265; video/x-vp8; video/x-vp9; video/x-av1; "
 		       "video/mpeg; image/jpeg; application/x-rtp,media=video");
 	GstCaps *offered = gst_pad_peer_query_caps(pad, NULL);
 	gboolean raw = FALSE;

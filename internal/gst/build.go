@@ -28,6 +28,9 @@ type Config struct {
 	Store *Store
 	// GPU may be more than [OwnContext] only if [ShareGPU] has succeeded.
 	GPU GPU
+	// Surfaces is how many NVMM pictures the caller keeps at once. With 0, it takes none:
+	// a decoder that gives them is passed over, and a chain's are copied into RAM.
+	Surfaces int
 
 	nativeOnly bool // the sink takes only formats that a frame has
 }
@@ -61,6 +64,9 @@ func newPipeline(c Config) (*Pipeline, error) {
 	if err := Init(); err != nil {
 		return nil, err
 	}
+	if strings.Contains(c.Launch, Argus) || len(c.Chain) > 0 && c.Chain[0].Factory == Argus {
+		divertPrintf()
+	}
 	// A source that has the choice takes the first that it can.
 	caps := nativeCaps()
 	if !c.nativeOnly {
@@ -81,7 +87,7 @@ func newPipeline(c Config) (*Pipeline, error) {
 	p := &Pipeline{c: C.eg_new(bin, sink, frame.MaxSide, C.int(c.Holds))}
 	p.c.last = tail
 	if c.Store != nil {
-		p.c.store = c.Store.c
+		p.c.store = (*C.GstAllocator)(C.gst_object_ref(C.gpointer(c.Store.c)))
 	}
 	if c.GPU >= SharedContext {
 		C.eg_cuda_share(p.c)
@@ -122,6 +128,11 @@ func (p *Pipeline) build(c Config) error {
 	case "image/png":
 		C.eg_watch_images(p.c, C.FALSE)
 	}
+	encoded := C.gboolean(C.FALSE)
+	if c.Decode {
+		encoded = C.TRUE
+	}
+	C.eg_end_nvmm(p.c, C.int(c.Surfaces), encoded)
 	if c.Decode {
 		decodebin, err := Element{Factory: "decodebin"}.create()
 		if err != nil {

@@ -18,7 +18,9 @@ static gboolean decodes_pictures(GstElementFactory *factory) {
 static int on_select(GstElement *bin, GstPad *pad, GstCaps *caps, GstElementFactory *factory, eg_pipeline *p) {
 	if (!decodes_pictures(factory))
 		return decodes(factory, GST_ELEMENT_FACTORY_TYPE_MEDIA_AUDIO) ? EXPOSE : TRY; // sound stays encoded
-	GstCaps *raw = gst_caps_new_empty_simple("video/x-raw");
+	// Jetson's decoder claims JPEG too, but takes only some of it.
+	gboolean nvmm = p->surfaces && g_str_has_prefix(media_of(caps), "video/");
+	GstCaps *raw = gst_caps_from_string(nvmm ? "video/x-raw; " EG_NVMM : "video/x-raw");
 	gboolean mappable = gst_element_factory_can_src_any_caps(factory, raw);
 	gst_caps_unref(raw);
 	return mappable ? TRY : SKIP;
@@ -107,7 +109,9 @@ static void on_unknown(GstElement *bin, GstPad *pad, GstCaps *caps, eg_pipeline 
 // A second video finds the sink taken, and is left alone.
 static void on_pad(GstElement *bin, GstPad *pad, eg_pipeline *p) {
 	GstPad *sink = gst_element_get_static_pad(p->sink, "sink");
-	if (gst_pad_link(pad, sink) == GST_PAD_LINK_OK) {
+	if (!p->surfaces && !gst_pad_is_linked(sink) && eg_gives_only_nvmm(pad)) // from a fragment's own decodebin
+		eg_download_late(p, pad);
+	else if (gst_pad_link(pad, sink) == GST_PAD_LINK_OK) {
 		g_mutex_lock(&p->lock);
 		g_clear_pointer(&p->missing, g_free);
 		g_mutex_unlock(&p->lock);

@@ -1,7 +1,7 @@
 // Package gst binds the little of GStreamer that sources need, using only what 1.14 has.
 //
 // A [Pipeline] belongs to one goroutine at a time, and GStreamer's threads call Go only to
-// allocate and free the blocks of a [Store].
+// allocate and free the blocks of a [Store], and to close what is attached to a picture.
 // A [Picture] may be released from any goroutine, also after its pipeline has closed.
 // Nothing is freed by a finalizer.
 package gst

@@ -34,9 +34,33 @@ static void read_times(eg_pipeline *p, const eg_slot *slot, eg_picture *picture)
 // GST_MAP_CUDA. Without it, mapping CUDA memory downloads it.
 #define MAP_DEVICE (GST_MAP_FLAG_LAST << 1)
 
+static gboolean map_surface(eg_pipeline *p, const eg_slot *slot, eg_picture *picture) {
+	GstBuffer *buffer = gst_sample_get_buffer(slot->sample);
+	if (!buffer || !gst_buffer_n_memory(buffer) || !gst_buffer_map(buffer, &picture->frame.map[0], GST_MAP_READ)) {
+		eg_fail(p, "an NVMM buffer cannot be mapped");
+		return FALSE;
+	}
+	picture->frame.buffer = gst_buffer_ref(buffer);
+	picture->cuda = picture->on_gpu = FALSE;
+	picture->origin = (eg_origin){0};
+	read_times(p, slot, picture);
+	return TRUE;
+}
+
+void eg_unmap(eg_picture *picture) {
+	if (!picture->nvmm) {
+		gst_video_frame_unmap(&picture->frame);
+		return;
+	}
+	gst_buffer_unmap(picture->frame.buffer, &picture->frame.map[0]);
+	gst_buffer_unref(picture->frame.buffer);
+}
+
 gboolean eg_map(eg_pipeline *p, const eg_slot *slot, eg_picture *picture) {
 	if (!follow_format(p, slot, picture))
 		return FALSE;
+	if ((picture->nvmm = eg_is_nvmm(p->caps)))
+		return map_surface(p, slot, picture);
 	GstVideoFrame *frame = &picture->frame;
 	GstBuffer *buffer = gst_sample_get_buffer(slot->sample);
 	GstMemory *only = buffer && gst_buffer_n_memory(buffer) == 1 ? gst_buffer_peek_memory(buffer, 0) : NULL;
@@ -81,7 +105,7 @@ eg_format eg_describe(eg_pipeline *p, eg_picture *picture) {
 	    .par_n = v->par_n,
 	    .par_d = v->par_d,
 	    .yuv = GST_VIDEO_INFO_IS_YUV(v),
-	    .scarce = has_fixed_pool(picture->frame.buffer),
+	    .scarce = picture->nvmm || has_fixed_pool(picture->frame.buffer),
 	    .range = color.range,
 	    .matrix = color.matrix,
 	    .transfer = color.transfer,

@@ -12,10 +12,19 @@ import (
 )
 
 // Picture is a mapped buffer, from [Pipeline.Pull] until Release. It can then be used again.
-type Picture struct{ c C.eg_picture }
+type Picture struct {
+	c     C.eg_picture
+	keeps *Pipeline // whose end would take the memory away
+}
 
 // Release unmaps the buffer and gives it back.
-func (p *Picture) Release() { C.gst_video_frame_unmap(&p.c.frame) }
+func (p *Picture) Release() {
+	C.eg_unmap(&p.c)
+	if pipe := p.keeps; pipe != nil {
+		p.keeps = nil
+		pipe.count(-1)
+	}
+}
 
 // Buffer locates the pixels, which are laid out as f, in the buffer's own memory.
 func (p *Picture) Buffer(f frame.Format) (frame.Buffer, error) {

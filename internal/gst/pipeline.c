@@ -115,13 +115,15 @@ gboolean eg_start(eg_pipeline *p) {
 void eg_free(eg_pipeline *p) {
 	g_mutex_lock(&p->lock);
 	p->closing = TRUE;
+	GstSample *waiting = g_steal_pointer(&p->slot.sample);
 	g_cond_broadcast(&p->changed);
 	g_mutex_unlock(&p->lock);
+	g_clear_pointer(&waiting, gst_sample_unref); // while its pool is still there
 
 	gst_element_set_state(p->pipeline, GST_STATE_NULL);
 	set_handler(p, NULL);
 	gst_object_unref(p->pipeline);
-	g_clear_pointer(&p->slot.sample, gst_sample_unref);
+	g_clear_object(&p->store);
 	gst_caps_replace(&p->caps, NULL);
 	gst_caps_replace(&p->queried, NULL);
 	g_free(p->error);

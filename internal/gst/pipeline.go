@@ -14,8 +14,10 @@ import (
 // Pipeline is a running pipeline. At most one picture waits to be pulled: a live pipeline
 // replaces it with the next, and any other stops until it is taken.
 type Pipeline struct {
-	mu sync.Mutex // keeps a context's late interrupt from a freed c
-	c  *C.eg_pipeline
+	mu     sync.Mutex // keeps a context's late interrupt from a freed c
+	c      *C.eg_pipeline
+	lent   int // NVMM pictures; mu guards this and closed too
+	closed bool
 
 	watched <-chan struct{} // of the context that interrupts Pull
 	unwatch func() bool
@@ -28,6 +30,10 @@ func (p *Pipeline) Pull(ctx context.Context, into *Picture) error {
 	for ctx.Err() == nil {
 		switch C.eg_pull(p.c, &into.c) {
 		case C.EG_PICTURE:
+			if into.c.nvmm != 0 {
+				into.keeps = p
+				p.count(1)
+			}
 			return nil
 		case C.EG_END:
 			return io.EOF
@@ -81,13 +87,24 @@ func (p *Pipeline) Warning() string { return take(C.eg_text(p.c, &p.c.warning, 1
 func (p *Pipeline) Duration() time.Duration { return time.Duration(C.eg_duration(p.c)) }
 
 // Close stops the pipeline and waits for its threads. It may be called again.
+// Jetson's elements free their pools as they stop, so the release of the last NVMM picture
+// does that if any is still out.
 func (p *Pipeline) Close() {
 	if p.unwatch != nil {
 		p.unwatch()
 	}
 	p.mu.Lock()
-	c := p.c
-	p.c = nil
+	p.closed = true
+	p.mu.Unlock()
+	p.count(0)
+}
+
+func (p *Pipeline) count(lent int) {
+	var c *C.eg_pipeline
+	p.mu.Lock()
+	if p.lent += lent; p.closed && p.lent == 0 {
+		c, p.c = p.c, nil
+	}
 	p.mu.Unlock()
 	if c != nil {
 		C.eg_free(c)

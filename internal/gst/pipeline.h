@@ -7,6 +7,8 @@
 #include <gst/app/app.h>
 #include <gst/video/video.h>
 
+#define EG_NVMM "video/x-raw(memory:NVMM)"
+
 // What is known of a picture besides its pixels.
 typedef struct {
 	GstSample *sample;
@@ -19,8 +21,11 @@ typedef struct {
 	GstElement *pipeline, *sink;
 	GstElement *first, *last; // of the chain that is being built
 	int max_side, holds;
-	GstAllocator *store; // the caller's; NULL leaves the memory to the elements
+	GstAllocator *store; // a reference; NULL leaves the memory to the elements
 	gboolean on_gpu;     // pictures in the shared context stay there
+	int surfaces;        // as in Config, once the sink takes NVMM
+	gboolean old_buffers; // an element needs JetPack 4's older kind of NVMM
+	const char *downloader; // set before the first picture, if at all
 
 	// The caller's own.
 	GstCaps *caps; // of the last picture taken
@@ -56,6 +61,7 @@ typedef struct {
 	eg_origin origin;                  // of all its planes
 	gboolean cuda;                     // its pixels were in a GPU's memory
 	gboolean on_gpu;                   // and still are: the frame holds device addresses
+	gboolean nvmm;                     // the frame has only its buffer, and that mapped whole
 	gboolean changed;                  // its format or orientation is not the last one's
 	gboolean warned;
 } eg_picture;
@@ -120,6 +126,29 @@ void eg_drain_at_changes(GstElement *decoder);
 // Answers an NVDEC element's request for a GL display, and ignores any other message.
 void eg_spare_display(GstMessage *message);
 
+// nvmm.c
+
+// Reports whether the caps allow nothing else.
+gboolean eg_is_nvmm(GstCaps *caps);
+gboolean eg_gives_only_nvmm(GstPad *pad);
+// Ends a chain that gives NVMM, or is still to be decoded. With surfaces, the sink takes NVMM
+// and every element is asked for NvBufSurfaces. Without, an element copies them into RAM.
+void eg_end_nvmm(eg_pipeline *p, int surfaces, gboolean encoded);
+// Links a pad to the sink through such an element.
+void eg_download_late(eg_pipeline *p, GstPad *pad);
+void eg_divert_printf(void);
+
+// foreign.c
+
+typedef struct {
+	int fd; // -1 if there is none
+	gsize offset;
+} eg_dmabuf;
+
+eg_dmabuf eg_dmabuf_of(eg_picture *picture, int plane);
+void eg_attach(eg_picture *picture, uintptr_t handle);
+uintptr_t eg_attached(eg_picture *picture);
+
 // sink.c
 
 void eg_watch_sink(eg_pipeline *p);
@@ -132,6 +161,7 @@ eg_status eg_pull(eg_pipeline *p, eg_picture *picture);
 // picture.c
 
 gboolean eg_map(eg_pipeline *p, const eg_slot *slot, eg_picture *picture);
+void eg_unmap(eg_picture *picture);
 eg_format eg_describe(eg_pipeline *p, eg_picture *picture);
 
 // orientation.c

@@ -21,8 +21,9 @@ static GstFlowReturn on_sample(GstAppSink *sink, gpointer data) {
 	g_mutex_lock(&p->lock);
 	while (p->slot.sample && !p->live && !p->closing)
 		g_cond_wait(&p->changed, &p->lock);
-	GstSample *stale = p->slot.sample;
-	p->slot = (eg_slot){sample, arrival, p->orientation};
+	GstSample *stale = p->closing ? sample : p->slot.sample;
+	if (!p->closing)
+		p->slot = (eg_slot){sample, arrival, p->orientation};
 	p->dropped += stale != NULL;
 	g_cond_broadcast(&p->changed);
 	// A plan takes one picture and closes, so the next is not begun until it is asked for.

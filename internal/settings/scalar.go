@@ -38,6 +38,12 @@ var expected = map[kind]string{
 // YAML 1.1's words are still what many people type.
 var booleans = map[string]bool{"true": true, "yes": true, "on": true, "false": false, "no": false, "off": false}
 
+// Bool reads true or false, in any spelling that a file may use.
+func Bool(text string) (value, ok bool) {
+	value, ok = booleans[strings.ToLower(text)]
+	return value, ok
+}
+
 // parse sets a scalar from its text. The error reads on from the key's name.
 func (f field) parse(v reflect.Value, text string) error {
 	k, ok := kindOf(v.Type()), true
@@ -50,7 +56,7 @@ func (f field) parse(v reflect.Value, text string) error {
 		v.SetString(text)
 	case boolKind:
 		var b bool
-		b, ok = booleans[strings.ToLower(text)]
+		b, ok = Bool(text)
 		v.SetBool(b)
 	case intKind:
 		err := parseInt(v, text)
@@ -87,7 +93,7 @@ func (f field) parse(v reflect.Value, text string) error {
 
 // word reads a word that the field's tags allow in place of a number.
 func (f field) word(text string) (int, bool) {
-	switch b, isBool := booleans[strings.ToLower(text)]; {
+	switch b, isBool := Bool(text); {
 	case f.auto && strings.EqualFold(text, "auto"):
 		return Auto, true
 	case f.bools && b:

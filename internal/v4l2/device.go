@@ -1,5 +1,5 @@
-// Package v4l2 asks Video4Linux devices what they can capture. It streams nothing and
-// keeps no state, so any goroutine may call it.
+// Package v4l2 asks Video4Linux devices what they can capture, and sets their controls. It
+// streams nothing and keeps no state, so any goroutine may call it.
 package v4l2
 
 import (
@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/eglpipe/eglpipe/internal/control"
 )
 
 // ErrNotCamera is the cause for a node that captures no video, such as the metadata node
@@ -21,6 +23,8 @@ var ErrNotCamera = errors.New("not a video capture device")
 type Device struct {
 	Name, Driver string
 	Modes        []Mode
+	Controls     []control.Control
+	queue        uint32
 }
 
 // Paths lists the video nodes, lowest number first.
@@ -32,9 +36,13 @@ func Paths() []string {
 	return paths
 }
 
+func open(path string) (int, error) {
+	return unix.Open(path, unix.O_RDWR|unix.O_NONBLOCK|unix.O_CLOEXEC|unix.O_NOCTTY, 0)
+}
+
 // Query describes a device, also while another program streams from it.
 func Query(path string) (Device, error) {
-	fd, err := unix.Open(path, unix.O_RDWR|unix.O_NONBLOCK|unix.O_CLOEXEC|unix.O_NOCTTY, 0)
+	fd, err := open(path)
 	if err != nil {
 		return Device{}, fmt.Errorf("%s: %w", path, err)
 	}
@@ -56,8 +64,10 @@ func Query(path string) (Device, error) {
 		queue = capturePlanesQueue
 	}
 	return Device{
-		Name:   unix.ByteSliceToString(c.card[:]),
-		Driver: unix.ByteSliceToString(c.driver[:]),
-		Modes:  modes(fd, queue),
+		Name:     unix.ByteSliceToString(c.card[:]),
+		Driver:   unix.ByteSliceToString(c.driver[:]),
+		Modes:    modes(fd, queue),
+		Controls: controls(fd),
+		queue:    queue,
 	}, nil
 }

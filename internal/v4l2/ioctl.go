@@ -1,18 +1,27 @@
 package v4l2
 
 import (
+	"encoding/binary"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
 
-// The requests, flags and structs of linux/videodev2.h. None holds a pointer or a long,
-// so they are the same on amd64 and arm64.
+// The requests, flags and structs of linux/videodev2.h. They are the same on amd64 and arm64.
 const (
 	queryCapability = 0x80685600
 	listFormats     = 0xc0405602
 	listSizes       = 0xc02c564a
 	listIntervals   = 0xc034564b
+	queryControl    = 0xc0e85667
+	queryMenu       = 0xc02c5625
+	setControls     = 0xc0205648
+	requestBuffers  = 0xc0145608
+
+	nextControl = 0x80000000
+	disabled    = 0x1
+	readOnly    = 0x4
+	hasPayload  = 0x100
 
 	canCapture       = 0x1
 	canOutput        = 0x2
@@ -58,12 +67,52 @@ type intervalEntry struct {
 	_             [2]uint32
 }
 
+type controlEntry struct {
+	id, kind    uint32
+	name        [32]byte
+	least, most int64
+	step        uint64
+	usual       int64
+	flags       uint32
+	_           [39]uint32
+}
+
+type menuEntry struct {
+	id, index uint32
+	name      [32]byte // or a number
+	_         uint32
+}
+
+type controlValue struct {
+	id    uint32
+	_     [2]uint32
+	value [8]byte
+}
+
+type controlList struct {
+	_, count uint32
+	_        [4]uint32
+	values   unsafe.Pointer
+}
+
+type bufferRequest struct {
+	_, queue, memory uint32
+	_                [2]uint32
+}
+
+var order = binary.LittleEndian
+
 // ioctl reports whether the driver answered. It refuses the index after a list's last.
-func ioctl[T any](fd int, request uintptr, arg *T) bool {
+func ioctl[T any](fd int, code uintptr, arg *T) bool { return call(fd, code, arg) == nil }
+
+func call[T any](fd int, code uintptr, arg *T) error {
 	for {
-		_, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(fd), request, uintptr(unsafe.Pointer(arg)))
-		if errno != unix.EINTR {
-			return errno == 0
+		switch _, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(fd), code, uintptr(unsafe.Pointer(arg))); errno {
+		case 0:
+			return nil
+		case unix.EINTR:
+		default:
+			return errno
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"image"
+	"iter"
 	"strings"
 
 	"github.com/eglpipe/eglpipe/frame"
@@ -15,19 +16,20 @@ import (
 	"github.com/eglpipe/eglpipe/pipeline"
 )
 
-// Camera captures from a V4L2 device.
+// Camera captures through V4L2, Jetson's Argus or libcamera.
 type Camera struct {
-	Device   string       `key:"device" default:"auto" doc:"A V4L2 path such as /dev/video0, or auto for the first camera that has the mode."`
+	Device   string       `key:"device" default:"auto" doc:"A V4L2 path such as /dev/video0, csi:0 on a Jetson, libcamera or libcamera:NAME, or auto for the first camera that has the mode."`
 	Size     image.Point  `key:"size" default:"the nearest to 1280x720 that reaches the rate" doc:"The frame size, which the device must have."`
 	FPS      float64      `key:"fps" min:"0.01" max:"10000" default:"30, or the nearest" doc:"The frame rate, which the device must reach."`
 	Format   CameraFormat `key:"format" doc:"What the device sends. With auto, raw frames are preferred to MJPEG."`
 	Fallback Fallback     `key:"fallback" doc:"What stands in when there is no camera."`
+	Tuning
 	Common
 }
 
 // Spec describes the stage.
 func (Camera) Spec() pipeline.Spec {
-	return pipeline.Spec{Type: "camera", Doc: "Captures from a V4L2 camera, in a raw or MJPEG mode that it has."}
+	return pipeline.Spec{Type: "camera", Doc: "Captures from a V4L2 camera in a raw or MJPEG mode that it has, from a Jetson's CSI camera, or through libcamera."}
 }
 
 // Validate reads the calibration.
@@ -36,17 +38,27 @@ func (c Camera) Validate() error { return errors.Join(c.checkDevice(), c.Common.
 func (c Camera) auto() bool { return c.Device == "" || strings.EqualFold(c.Device, "auto") }
 
 func (c Camera) checkDevice() error {
-	if !c.auto() && !strings.ContainsRune(c.Device, '/') {
-		return pipeline.KeyErrorf("device", "device %q is neither auto nor a path such as /dev/video0", c.Device)
+	_, csi := csiNumber(c.Device)
+	_, libcamera := libcameraName(c.Device)
+	if !c.auto() && !csi && !libcamera && !strings.ContainsRune(c.Device, '/') {
+		return pipeline.KeyErrorf("device", "device %q is not auto, libcamera, a CSI port such as csi:0, or a path such as /dev/video0", c.Device)
 	}
 	return nil
 }
 
 const driverClock = "the driver's timestamps"
 
-// Assume takes it that the camera has the mode that the settings ask for.
-func (c Camera) Assume(*pipeline.Machine) (frame.Format, pipeline.SourceInfo, error) {
+// Assume takes it that the camera has the mode that the settings ask for, and that a
+// Jetson's is on a CSI port unless they say otherwise.
+func (c Camera) Assume(m *pipeline.Machine) (frame.Format, pipeline.SourceInfo, error) {
+	onJetson := m.GPU != nil && m.GPU.Integrated
+	if _, csi := csiNumber(c.Device); csi || onJetson && c.auto() && cmp.Or(c.Format, NV12) == NV12 {
+		return c.assumeArgus(m)
+	}
 	sent := cmp.Or(c.Format, YUY2)
+	if _, libcamera := libcameraName(c.Device); libcamera {
+		sent = cmp.Or(c.Format, NV12)
+	}
 	format := frame.Format{Pixel: cameraFormats[sent].pixel, Size: cmp.Or(c.Size, defaultSize)}
 	switch {
 	case sent == MJPEG:
@@ -68,22 +80,35 @@ func (c Camera) Open(ctx context.Context, env *pipeline.SourceEnv) (pipeline.Rea
 		return nil, err
 	}
 	paths := []string{c.Device}
-	if c.auto() {
+	if _, libcamera := libcameraName(c.Device); libcamera {
+		paths = nil
+	} else if _, csi := csiNumber(c.Device); csi || c.auto() {
 		paths = v4l2.Paths()
 	}
+	return c.openAmong(ctx, env, queryNodes(paths))
+}
+
+// Each says why the search goes on to the next camera. Any other error ends it.
+type (
+	absentError struct{ error }
+	unfitError  struct{ error }
+)
+
+func (c Camera) openAmong(ctx context.Context, env *pipeline.SourceEnv, nodes []node) (pipeline.Reader, error) {
 	var unfit, absent []error
-	for _, path := range paths {
-		device, err := queryCamera(path)
-		if err != nil {
-			absent = append(absent, err)
+	for from, err := range c.recipes(env, nodes) {
+		if e, ok := errors.AsType[absentError](err); ok {
+			absent = append(absent, e.error)
 			continue
 		}
-		mode, err := c.choose(device.Modes)
-		if err != nil {
-			unfit = append(unfit, fmt.Errorf("%s (%s) %w", path, device.Name, err))
+		if e, ok := errors.AsType[unfitError](err); ok {
+			unfit = append(unfit, e.error)
 			continue
 		}
-		r, err := open(ctx, env, c.recipe(path, device.Name, mode, env.Holds))
+		if err != nil {
+			return nil, err
+		}
+		r, err := open(ctx, env, from)
 		if err != nil {
 			return nil, &pipeline.KeyError{Key: "device", Err: err}
 		}
@@ -93,6 +118,55 @@ func (c Camera) Open(ctx context.Context, env *pipeline.SourceEnv) (pipeline.Rea
 		return nil, oneOf(unfit)
 	}
 	return c.fallBack(ctx, env, cmp.Or(oneOf(absent), errors.New("there is no /dev/video device")))
+}
+
+// recipes prepares each camera that the device key allows, in turn.
+func (c Camera) recipes(env *pipeline.SourceEnv, nodes []node) iter.Seq2[recipe, error] {
+	return func(yield func(recipe, error) bool) {
+		if number, ok := csiNumber(c.Device); ok {
+			yield(c.argusRecipe(number, nodes))
+			return
+		}
+		if name, ok := libcameraName(c.Device); ok {
+			yield(c.libcameraRecipe(name, env.Holds))
+			return
+		}
+		sensors := 0
+		for _, n := range nodes {
+			var more bool
+			switch {
+			case n.err != nil:
+				more = yield(recipe{}, absentError{n.err})
+			case n.isSensor() && c.auto():
+				more = yield(c.argusRecipe(sensors, nodes))
+				sensors++
+			case n.isSensor():
+				more = yield(recipe{}, pipeline.KeyErrorf("device", "%s is a raw sensor, which needs the ISP; write csi:0, or the number that pipectl probe gives", n.path))
+			case n.needsLibcamera() && c.auto():
+				more = yield(c.libcameraRecipe("", env.Holds))
+			default:
+				more = yield(c.prepareV4L2(env, n))
+			}
+			if !more {
+				return
+			}
+		}
+	}
+}
+
+// prepareV4L2 sets the controls, unless only a plan is wanted or another program has the camera.
+func (c Camera) prepareV4L2(env *pipeline.SourceEnv, n node) (recipe, error) {
+	mode, err := c.choose(n.Modes)
+	if err != nil {
+		return recipe{}, unfitError{fmt.Errorf("%s (%s) %w", n.path, n.Name, err)}
+	}
+	tuned := c.forV4L2(n.path, n.Controls)
+	if env.Peek || tuned.changes != nil && n.Busy(n.path) {
+		tuned.changes = nil
+	}
+	from := c.recipe(n.path, n.Name, mode, env.Holds)
+	from.info.Notes = append(from.info.Notes, tuned.notes...)
+	return from, tuned.apply()
 }
 
 // oneOf makes one error of several, which a pipeline reports as one problem.
@@ -116,7 +190,7 @@ func (c Camera) recipe(path, name string, mode choice, holds int) recipe {
 		caps += fmt.Sprintf(",framerate=%d/%d", mode.rate.Frames, mode.rate.Seconds)
 	}
 	source := gst.Element{Factory: "v4l2src", Properties: map[string]string{"device": path}}
-	from := recipe{Common: c.Common, name: path, gaps: true}
+	from := recipe{Common: c.Common, name: path, gaps: true, ended: cameraEnded}
 	from.config.Chain = []gst.Element{source, gst.Filter(caps)}
 	from.info = pipeline.SourceInfo{Clock: driverClock, Notes: []string{fmt.Sprintf("%s (%s) sends %s", path, name, mode)}}
 	if mode.format == MJPEG {
@@ -127,10 +201,17 @@ func (c Camera) recipe(path, name string, mode choice, holds int) recipe {
 	if fps := mode.rate.FPS(); c.FPS > 0 && fps > c.FPS*(1+rateTolerance) {
 		from.info.Fallbacks = []string{fmt.Sprintf("%s has no mode at %g fps and runs at %.4g; max_fps on an edge thins it", path, c.FPS, fps)}
 	}
-	from.ended = func(_ int, cause error) error {
-		return cmp.Or(cause, errors.New("the camera stopped sending; check its cable"))
-	}
 	return from
+}
+
+func cameraEnded(frames int, cause error) error {
+	if cause == nil {
+		return errors.New("the camera stopped sending; check its cable")
+	}
+	if _, ofElement := errors.AsType[*gst.ElementError](cause); ofElement && frames > 0 {
+		return fmt.Errorf("the camera stopped sending; check its cable (%w)", cause)
+	}
+	return cause
 }
 
 func (c Camera) fallBack(ctx context.Context, env *pipeline.SourceEnv, why error) (pipeline.Reader, error) {

@@ -93,6 +93,7 @@ func TestVividGivesEachRawFormat(t *testing.T) {
 				!info.Live || !info.Scarce || info.Copies != 0 || info.Clock != driverClock {
 				t.Errorf("got %s with %+v", got.Format, info)
 			}
+			wantText(t, fmt.Sprint(info.Notes), "its dma-bufs are mapped")
 			if format == RGB { // 75% bars, below the text: white, yellow, ..., blue, black
 				row := got.pixels[170*320*3:]
 				wantBytes(t, row[60*3:][:3], []byte{191, 191, 0}, 3)
@@ -156,5 +157,13 @@ func TestVividListsItsModesWhenNoneFits(t *testing.T) {
 	wantError(t, err, device.Device, "no mode of 123x45", "1280x720 at", "yuy2")
 	if got := next(t, start(t, Camera{})); got.Pixel != frame.YUY2 || got.Size != image.Pt(640, 360) { // its 720p is too slow
 		t.Errorf("with nothing asked, got %s", got.Format)
+	}
+}
+
+func TestVividGivesMappedBuffersToo(t *testing.T) {
+	r := start(t, GStreamer{Launch: "v4l2src io-mode=mmap device=" + vivid(t).Device + " ! video/x-raw,format=RGB,width=320,height=180"})
+	wantBytes(t, next(t, r).pixels[(170*320+60)*3:][:3], []byte{191, 191, 0}, 3)
+	if notes := r.Info().Notes; len(notes) > 0 {
+		t.Errorf("got %q", notes)
 	}
 }

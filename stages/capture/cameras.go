@@ -4,19 +4,28 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 
+	"github.com/eglpipe/eglpipe/internal/control"
+	"github.com/eglpipe/eglpipe/internal/gst"
 	"github.com/eglpipe/eglpipe/internal/v4l2"
 )
 
 // CameraInfo describes a capture device.
 type CameraInfo struct {
-	Device  string `json:"device"`
-	Name    string `json:"name,omitempty"`
-	Driver  string `json:"driver,omitempty"`
-	Modes   []Mode `json:"modes,omitempty"`
-	Problem string `json:"problem,omitempty"` // why it cannot be opened, and what to do
+	Device string `json:"device"`
+	Name   string `json:"name,omitempty"`
+	Driver string `json:"driver,omitempty"`
+	Modes  []Mode `json:"modes,omitempty"`
+	// Keys says what each key of [Tuning] takes, if the camera has it.
+	Keys     map[string]string `json:"keys,omitempty"`
+	Controls []Control         `json:"controls,omitempty"`
+	Problem  string            `json:"problem,omitempty"` // why it cannot be opened, and what to do
 }
+
+// Control is one of the driver's own controls, with its range.
+type Control = control.Control
 
 // Mode is one way in which a camera can capture.
 type Mode struct {
@@ -30,6 +39,8 @@ type Mode struct {
 	MinHeight int       `json:"min_height,omitempty"`
 	FPS       []float64 `json:"fps,omitempty"`
 	AnyFPS    bool      `json:"any_fps,omitempty"` // FPS holds the ends of a range
+	// SensorMode is the value of that key, for a CSI camera. Its ISP also gives any smaller size.
+	SensorMode *int `json:"sensor_mode,omitempty"`
 }
 
 // String gives a line such as "mjpeg 1280x720 at 60, 30 fps".
@@ -54,32 +65,68 @@ func (m Mode) sizeAndRates() string {
 	return fmt.Sprintf("%s at %s fps", text, strings.Join(rates, between))
 }
 
-// Cameras lists the V4L2 capture devices with their modes.
-func Cameras() []CameraInfo {
-	cameras := []CameraInfo{}
-	for _, path := range v4l2.Paths() {
-		device, err := queryCamera(path)
-		if errors.Is(err, v4l2.ErrNotCamera) {
+// Cameras lists the cameras with their modes and controls, each by the device key that opens it.
+func Cameras() []CameraInfo { return describeCameras(queryNodes(v4l2.Paths())) }
+
+func describeCameras(nodes []node) []CameraInfo {
+	cameras, sensors := []CameraInfo{}, 0
+	for _, n := range nodes {
+		info := CameraInfo{Device: n.path, Name: n.Name, Driver: n.Driver}
+		switch {
+		case errors.Is(n.err, v4l2.ErrNotCamera):
 			continue
-		}
-		info := CameraInfo{Device: path, Name: device.Name, Driver: device.Driver}
-		if err != nil {
-			info.Problem = err.Error()
-		}
-		for _, m := range device.Modes {
-			info.Modes = append(info.Modes, describeMode(m))
+		case n.err != nil:
+			info.Problem = n.err.Error()
+		case n.isSensor():
+			info.describeSensor(sensors, n)
+			sensors++
+		case n.needsLibcamera():
+			if slices.ContainsFunc(cameras, func(c CameraInfo) bool { return c.Device == "libcamera" }) {
+				continue
+			}
+			if info.Device, info.Controls = "libcamera", libcameraControls(); !gst.Has(libcameraElement) {
+				info.Problem = "apt-get install gstreamer1.0-libcamera"
+			}
+		default:
+			info.Keys, info.Controls = keysOf(n.Controls), n.Controls
+			for _, m := range n.Modes {
+				info.Modes = append(info.Modes, describeMode(m))
+			}
 		}
 		cameras = append(cameras, info)
 	}
 	return cameras
 }
 
-func queryCamera(path string) (v4l2.Device, error) {
-	device, err := v4l2.Query(path)
-	if errors.Is(err, fs.ErrPermission) {
-		err = fmt.Errorf("%w; add this user to the group video, and log in again", err)
+func (info *CameraInfo) describeSensor(number int, n node) {
+	sensor, _ := sensorOf([]node{n})
+	info.Device, info.Keys, info.Controls = fmt.Sprintf("csi:%d", number), argusKeys(sensor), argusControls()
+	for i, m := range sensor.Modes {
+		mode := describeMode(m)
+		mode.Format, mode.Usable, mode.SensorMode = NV12.String(), true, &i
+		info.Modes = append(info.Modes, mode)
 	}
-	return device, err
+	if !gst.Has(gst.Argus) {
+		info.Problem = "apt-get install nvidia-l4t-gstreamer"
+	}
+}
+
+// node is a /dev/video device, or why it cannot be asked.
+type node struct {
+	path string
+	v4l2.Device
+	err error
+}
+
+func queryNodes(paths []string) (nodes []node) {
+	for _, path := range paths {
+		device, err := v4l2.Query(path)
+		if errors.Is(err, fs.ErrPermission) {
+			err = fmt.Errorf("%w; add this user to the group video, and log in again", err)
+		}
+		nodes = append(nodes, node{path, device, err})
+	}
+	return nodes
 }
 
 func describeMode(m v4l2.Mode) Mode {

@@ -35,8 +35,8 @@ var abilities = []struct {
 	name, media, pkg string
 	elements         []string
 }{
-	{"H.264", "video/x-h264", libavPlugins, []string{"nvh264dec", "vah264dec", "v4l2h264dec", "avdec_h264", "openh264dec"}},
-	{"H.265", "video/x-h265", libavPlugins, []string{"nvh265dec", "vah265dec", "v4l2h265dec", "avdec_h265", "libde265dec"}},
+	{"H.264", "video/x-h264", libavPlugins, []string{"nvv4l2decoder", "nvh264dec", "vah264dec", "v4l2h264dec", "avdec_h264", "openh264dec"}},
+	{"H.265", "video/x-h265", libavPlugins, []string{"nvv4l2decoder", "nvh265dec", "vah265dec", "v4l2h265dec", "avdec_h265", "libde265dec"}},
 	{"H.264 and H.265 parsers", "", badPlugins, []string{"h264parse", "h265parse"}},
 	{"VP8", "video/x-vp8", goodPlugins, []string{"nvvp8dec", "vp8dec", "avdec_vp8"}},
 	{"VP9", "video/x-vp9", goodPlugins, []string{"nvvp9dec", "vp9dec", "avdec_vp9"}},

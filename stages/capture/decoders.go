@@ -23,6 +23,8 @@ func decoderCopies(decoder string, o gst.Origin) (int, string) {
 		return 1, ", which copies each picture out of its decode surface, on the GPU"
 	case isNVDEC(decoder):
 		return 1, ", which downloads each picture from the GPU"
+	case decoder == jetsonDecoder:
+		return 0, ""
 	case o.Direct:
 		return 0, ", straight into the frame once its first few pictures are out"
 	case slices.Contains(copying, decoder):

@@ -225,7 +225,7 @@ func TestAssumeKnowsWhoUsesAlloc(t *testing.T) {
 		source pipeline.Assumer
 		want   bool
 	}{{Test{}, true}, {Camera{Format: MJPEG}, true}, {Camera{}, false}} {
-		if _, info, err := c.source.Assume(nil); err != nil || info.UsesAlloc != c.want {
+		if _, info, err := c.source.Assume(&pipeline.Machine{}); err != nil || info.UsesAlloc != c.want {
 			t.Errorf("%+v: got %v, %v", c.source, info.UsesAlloc, err)
 		}
 	}

@@ -40,16 +40,18 @@ type recipe struct {
 type reader struct {
 	recipe
 	progress
-	log      *slog.Logger
-	pipe     *gst.Pipeline
-	memory   memory
-	shape    shape
-	loans    loans
-	timeline timeline
-	current  pipeline.SourceInfo
-	frames   int // of this pass
-	warnings int
-	direct   bool // current says that the decoder does not copy
+	log       *slog.Logger
+	pipe      *gst.Pipeline
+	memory    memory
+	dmabufs   dmabufs
+	shape     shape
+	loans     loans
+	timeline  timeline
+	current   pipeline.SourceInfo
+	frames    int  // of this pass
+	delivered bool // a frame, in any pass
+	warnings  int
+	direct    bool // current says that the decoder does not copy
 	// only is the first frame of a loop while there is no second. If none comes, it is
 	// repeated, and nothing is decoded again.
 	only      *frame.Frame
@@ -61,7 +63,10 @@ func open(ctx context.Context, env *pipeline.SourceEnv, from recipe) (*reader, e
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	r := &reader{recipe: from, log: logOf(env), timeline: timeline{fps: from.fps}}
+	r := &reader{recipe: from, log: logOf(env), timeline: timeline{fps: from.fps}, dmabufs: newDMABufs(env)}
+	if env.OnGPU {
+		r.config.Surfaces = max(env.Holds, 1)
+	}
 	var err error
 	if r.info.View, err = r.view(); err != nil {
 		return nil, err
@@ -118,7 +123,7 @@ func (r *reader) fill(l *loan) error {
 	}
 	changed := p.Changed()
 	if changed {
-		if err := r.follow(r.pipe.Format(p)); err != nil {
+		if err := r.follow(p); err != nil {
 			p.Release()
 			return err
 		}
@@ -129,17 +134,18 @@ func (r *reader) fill(l *loan) error {
 	r.advance(p)
 
 	decoded := p.Origin()
-	buffer, err := r.shape.apply(p)
+	buffer, err := r.locate(p)
 	if err != nil {
 		return err
 	}
+	r.delivered = true
 	lapsed := r.direct && !decoded.Direct && !changed
 	if lapsed {
 		r.warn("the decoder has begun to copy each picture, which the plan does not count")
 	}
 	if moved := r.memory.settle(&buffer); moved || changed || lapsed {
 		r.direct = decoded.Direct
-		r.describe(stamped, decoded, p.Origin())
+		r.describe(stamped, decoded, p, &buffer)
 	}
 	f.Format, f.Buffer = r.shape.out, buffer
 	f.Retain()
@@ -150,6 +156,19 @@ func (r *reader) fill(l *loan) error {
 	return nil
 }
 
+// locate finds the pixels of a picture, which it may replace. After an error, the picture
+// is released.
+func (r *reader) locate(p *gst.Picture) (frame.Buffer, error) {
+	if p.NVMM() != nil {
+		return importNVMM(p, r.shape.out)
+	}
+	buffer, err := r.shape.apply(p)
+	if err == nil {
+		r.dmabufs.upgrade(p, r.shape.out, &buffer)
+	}
+	return buffer, err
+}
+
 func (r *reader) stamp(f *frame.Frame, stamp, duration, age time.Duration) {
 	f.Time = r.timeline.next(stamp, duration, r.shape.in.FPS) + r.TimeOffset
 	f.Captured = time.Now()
@@ -158,7 +177,11 @@ func (r *reader) stamp(f *frame.Frame, stamp, duration, age time.Duration) {
 	}
 }
 
-func (r *reader) follow(format gst.Format) error {
+func (r *reader) follow(p *gst.Picture) error {
+	format := r.pipe.Format(p)
+	if err := r.followNVMM(p, &format); err != nil {
+		return err
+	}
 	if format.Name == "ARGB64" && r.pipe.Decoder() == "pngdec" {
 		return errors.New("pngdec garbles 16-bit colour; give such images to a file source, apart from any others")
 	}
@@ -170,9 +193,9 @@ func (r *reader) follow(format gst.Format) error {
 	return r.shape.reset(format, r.memory.converted)
 }
 
-// describe is given a picture's origin before and after any conversion.
-func (r *reader) describe(stamped bool, decoded, final gst.Origin) {
-	info := r.info
+// describe is given a picture's origin before any conversion, and the picture after it.
+func (r *reader) describe(stamped bool, decoded gst.Origin, p *gst.Picture, b *frame.Buffer) {
+	info, final := r.info, p.Origin()
 	info.FPS = cmp.Or(r.fps, r.shape.in.FPS)
 	info.Scarce = r.shape.converter == nil && (info.Scarce || r.shape.in.Scarce)
 	info.UsesAlloc = final.Stored || final.CUDA // NVDEC takes the store when it is asked for RAM
@@ -193,14 +216,20 @@ func (r *reader) describe(stamped bool, decoded, final gst.Origin) {
 		info.Copies++
 		notes = append(notes, "each picture is downloaded from the GPU")
 	}
-	info.Copies += len(r.shape.passes)
-	info.Notes = slices.Concat(info.Notes, notes, r.shape.notes(), r.memory.notes(decoder, final))
+	downloads, nvmmNotes := r.nvmmNote(p, b)
+	info.Copies += downloads + len(r.shape.passes)
+	info.Notes = slices.Concat(info.Notes, notes, nvmmNotes, r.dmabufs.notes(p), r.shape.notes(), r.memory.notes(decoder, final))
 	r.current = info
 }
 
 // endPass returns why the source is over, or nil if it goes round again.
 func (r *reader) endPass(cause error) error {
+	retreats := r.retreatsToRAM(cause)
 	r.pipe.Close()
+	if retreats {
+		r.timeline = timeline{fps: r.fps}
+		return r.restart()
+	}
 	if errors.Is(cause, io.EOF) {
 		cause = nil
 	}
@@ -219,12 +248,16 @@ func (r *reader) endPass(cause error) error {
 		r.repeating = true
 		return nil
 	}
+	r.timeline.restart()
+	return r.restart()
+}
+
+func (r *reader) restart() error {
 	pipe, err := gst.Start(r.config)
 	if err != nil {
 		return r.explain(err)
 	}
 	r.pipe, r.frames = pipe, 0
-	r.timeline.restart()
 	return nil
 }
 

@@ -31,6 +31,13 @@ INLINE void store(u64 at, T v) {
   *(__attribute__((address_space(1))) T *)at = v;
 }
 
+// A surface counts x in bytes, so this suits texels of any size, and never passes a row's end.
+INLINE u32 load_surface8(u64 surface, int byte_x, int y) {
+  unsigned short v;
+  asm volatile("suld.b.2d.b8.trap {%0}, [%1, {%2, %3}];" : "=h"(v) : "l"(surface), "r"(byte_x), "r"(y));
+  return v & 255;
+}
+
 INLINE u32 load_texel(u64 surface, int byte_x, int y) {
   u32 v;
   asm volatile("suld.b.2d.b32.trap {%0}, [%1, {%2, %3}];" : "=r"(v) : "l"(surface), "r"(byte_x), "r"(y));
@@ -85,6 +92,7 @@ INLINE void store(u64 at, T v) {
 }
 
 // The CPU has no surfaces. These are named only in code that is compiled away.
+u32 load_surface8(u64 surface, int byte_x, int y);
 u32 load_texel(u64 surface, int byte_x, int y);
 void store_texel(u64 surface, int byte_x, int y, u32 v);
 

@@ -7,7 +7,7 @@ INLINE u64 address(const Plane &p, u32 byte_x, u32 y) { return p.address + u64(y
 
 template <class F>
 INLINE u32 read8(const Plane &p, int byte_x, int y) {
-  if (!F::plain && p.is_surface) return load_texel(p.address, byte_x & ~3, y) >> (byte_x & 3) * 8 & 255;
+  if (!F::plain && p.is_surface) return load_surface8(p.address, byte_x, y);
   return load8(address(p, byte_x, y));
 }
 
