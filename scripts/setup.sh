@@ -2,13 +2,15 @@
 # shellcheck shell=bash
 
 # What pipectl needs to build and to run.
-base_packages=(
-  ca-certificates gcc g++ libc6-dev pkg-config
+library_packages=(
   libgstreamer1.0-dev libgstreamer-plugins-base1.0-dev
   gstreamer1.0-plugins-base gstreamer1.0-plugins-good gstreamer1.0-plugins-bad gstreamer1.0-libav
   libegl-dev libgles-dev libgl-dev libegl-mesa0 libgl1-mesa-dri
   libx11-dev libxcursor-dev libxrandr-dev libxinerama-dev libxi-dev libxxf86vm-dev
 )
+base_packages=(ca-certificates gcc g++ libc6-dev pkg-config "${library_packages[@]}")
+# What the tests run.
+test_packages=(ffmpeg gstreamer1.0-tools xvfb xauth xdotool openbox x11-apps python3-numpy python3-opencv)
 
 say() { echo "${0##*/}: $*" >&2; }
 
