@@ -4,8 +4,12 @@ package egl
 import "C"
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // ErrDisconnected says that the other end of a stream has gone. That is final: make a new stream.
@@ -75,6 +79,28 @@ func (s *Stream) State() (State, error) {
 	const streamState = 0x3214
 	result := C.eg_stream_query(s.display.handle, s.handle, streamState)
 	return State(result.value), check("asking for a stream's state", result.error)
+}
+
+// await waits until the stream has got as far as a state.
+func (s *Stream) await(ctx context.Context, least State) error {
+	for {
+		switch state, err := s.State(); {
+		case state == Disconnected:
+			return ErrDisconnected
+		case err != nil || state >= least:
+			return err
+		case ctx.Err() != nil:
+			return ctx.Err()
+		}
+		nap()
+	}
+}
+
+// nap is the pause between two looks at a stream where the driver offers no wait. Go's own
+// timers sleep for a millisecond at least.
+func nap() {
+	pause := unix.NsecToTimespec(int64(100 * time.Microsecond))
+	_ = unix.Nanosleep(&pause, nil) // a signal only makes it shorter
 }
 
 // explain replaces an error by ErrDisconnected if that is its cause, which the driver's

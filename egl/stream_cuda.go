@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"image"
-	"time"
 
 	"github.com/eglpipe/eglpipe/frame"
 	"github.com/eglpipe/eglpipe/internal/cuda"
@@ -42,7 +41,7 @@ func (s *Stream) ConnectProducer(f frame.Format, cuStream uintptr) (*Producer, e
 	}
 	raw, err := cuda.ConnectProducer(uintptr(s.handle), f.Size, cuda.Stream(cuStream))
 	if err != nil {
-		return nil, err
+		return nil, s.explain(err)
 	}
 	return &Producer{stream: s, raw: raw, format: f}, nil
 }
@@ -82,7 +81,7 @@ func (p *Producer) Return(ctx context.Context) (uintptr, error) {
 		case ctx.Err() != nil:
 			return 0, ctx.Err()
 		}
-		time.Sleep(nap)
+		nap()
 	}
 }
 
@@ -93,6 +92,7 @@ func (p *Producer) Close() error { return p.raw.Close() }
 type Consumer struct {
 	stream *Stream
 	raw    cuda.Consumer
+	paired bool // a producer has connected
 }
 
 // Acquired is a frame that a consumer may read until it releases it.
@@ -100,8 +100,10 @@ type Acquired struct {
 	Size image.Point
 	// Planes has pointers or arrays, as the producer chose, and Pitch for the first plane.
 	// Take the pixel format from the producer: drivers label it inconsistently.
-	Planes   [frame.MaxPlanes]frame.Plane
-	resource cuda.Resource
+	Planes [frame.MaxPlanes]frame.Plane
+
+	planes, channels int
+	resource         cuda.Resource
 }
 
 // ConnectConsumer connects CUDA as the consumer of frames in device or zero-copy memory.
@@ -112,13 +114,19 @@ func (s *Stream) ConnectConsumer(m frame.Memory, cuStream uintptr) (*Consumer, e
 	}
 	raw, err := cuda.ConnectConsumer(uintptr(s.handle), m == frame.ZeroCopy, cuda.Stream(cuStream))
 	if err != nil {
-		return nil, err
+		return nil, s.explain(err)
 	}
 	return &Consumer{stream: s, raw: raw}, nil
 }
 
 // Acquire waits for the next frame.
 func (c *Consumer) Acquire(ctx context.Context) (Acquired, error) {
+	if !c.paired { // until then, the driver fails instead of waiting
+		if err := c.stream.await(ctx, Empty); err != nil {
+			return Acquired{}, err
+		}
+		c.paired = true
+	}
 	for {
 		switch resource, ok, err := c.raw.Acquire(waitSlice); {
 		case err != nil:
@@ -135,7 +143,7 @@ func (c *Consumer) Acquire(ctx context.Context) (Acquired, error) {
 
 func locate(r cuda.Resource) (Acquired, error) {
 	f, err := r.Frame()
-	a := Acquired{Size: f.Size, resource: r}
+	a := Acquired{Size: f.Size, planes: f.PlaneCount, channels: f.Channels, resource: r}
 	for i, handle := range f.Planes[:min(f.PlaneCount, len(f.Planes))] {
 		if f.IsArray {
 			a.Planes[i].Array = handle

@@ -3,11 +3,7 @@ package egl
 // #include "binding.h"
 import "C"
 
-import (
-	"context"
-	"errors"
-	"time"
-)
+import "context"
 
 const crossProcess = "EGL_KHR_stream_cross_process_fd"
 
@@ -35,18 +31,4 @@ func (d *Display) ImportStream(fd int) (*Stream, error) {
 }
 
 // AwaitConsumer waits until a consumer has connected, which a producer must do first.
-func (s *Stream) AwaitConsumer(ctx context.Context) error {
-	for {
-		switch state, err := s.State(); {
-		case err != nil || state == Connecting:
-			return err
-		case state == Disconnected:
-			return ErrDisconnected
-		case state != Created:
-			return errors.New("the EGLStream has its producer already")
-		case ctx.Err() != nil:
-			return ctx.Err()
-		}
-		time.Sleep(nap)
-	}
-}
+func (s *Stream) AwaitConsumer(ctx context.Context) error { return s.await(ctx, Connecting) }

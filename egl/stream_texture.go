@@ -3,13 +3,7 @@ package egl
 // #include "binding.h"
 import "C"
 
-import (
-	"context"
-	"time"
-)
-
-// nap is the pause between two looks at a stream where the driver offers no wait.
-const nap = 100 * time.Microsecond
+import "context"
 
 // TextureConsumer shows a stream's frames in a GL_TEXTURE_EXTERNAL_OES, with row 0 at
 // v = 0. Its calls need the texture's context to be current. Deleting the texture
@@ -41,7 +35,7 @@ func (c *TextureConsumer) Acquire(ctx context.Context) error {
 		case ctx.Err() != nil:
 			return ctx.Err()
 		}
-		time.Sleep(nap)
+		nap()
 	}
 }
 

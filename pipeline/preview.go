@@ -82,7 +82,13 @@ func (g *Graph) assume(ctx context.Context, n *Node, m *Machine) (o opening, err
 		o, err = n.peek(ctx, g.sourceEnv(n, &Machine{}, nil, slog.New(slog.DiscardHandler)), nil)
 	}
 	o.memory, o.arrays, o.shared = Host, false, o.info.UsesAlloc
-	if pinned, _ := g.wantedOf(n, m); pinned && o.info.UsesAlloc {
+	switch pinned, onGPU := g.wantedOf(n, m); {
+	case o.info.OnGPU || o.info.Arrays && onGPU:
+		o.memory, o.arrays, o.shared = Device, o.info.Arrays, false
+	case o.info.Arrays:
+		o.info.Copies++
+		o.info.Notes = append(o.info.Notes, "each picture is copied into RAM, where the run wants it")
+	case pinned && o.info.UsesAlloc:
 		o.memory = ZeroCopy
 	}
 	return o, err

@@ -70,6 +70,9 @@ type SourceInfo struct {
 	Scarce bool
 	// UsesAlloc tells a plan for another machine that the source would use [SourceEnv.Alloc].
 	UsesAlloc bool
+	// OnGPU tells it that the frames would come in device memory. Arrays tells it that they would
+	// come as CUDA arrays with [SourceEnv.OnGPU], and by one more copy without.
+	OnGPU, Arrays bool
 	// Copies counts the passes that the source makes over each frame after it is captured
 	// or decoded, such as to turn it upright. Notes must explain them.
 	Copies    int

@@ -13,6 +13,7 @@ func TestPackagesLinkOnlyWhatTheyNeed(t *testing.T) {
 		"frame":       {"runtime/cgo", module + "pipeline"},
 		"pipeline":    {"runtime/cgo", module + "stages"},
 		"egl":         {"github.com/go-gl", module + "pipeline"},
+		"stages/link": {"github.com/go-gl", module + "internal/gst"},
 		"stages/cuda": {"github.com/go-gl", module + "internal/gst"},
 	} {
 		imports := string(testkit.Tool(t, "go", "list", "-deps", module+pkg))

@@ -9,6 +9,7 @@ import (
 	"github.com/eglpipe/eglpipe/stages/capture"
 	"github.com/eglpipe/eglpipe/stages/cuda"
 	"github.com/eglpipe/eglpipe/stages/display"
+	"github.com/eglpipe/eglpipe/stages/link"
 	"github.com/eglpipe/eglpipe/stages/output"
 )
 
@@ -19,6 +20,8 @@ func All() []pipeline.Stage {
 		capture.File{},
 		capture.Test{},
 		capture.GStreamer{},
+		capture.EGLStream{},
+		link.Subscribe{},
 		cuda.Convert{},
 		cuda.Resize{},
 		cuda.Undistort{},
@@ -26,6 +29,7 @@ func All() []pipeline.Stage {
 		display.Shader{},
 		display.Display{},
 		output.Images{},
+		link.Publish{},
 		output.Discard{},
 	}
 }

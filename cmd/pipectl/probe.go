@@ -72,6 +72,9 @@ func (r probeReport) text() string {
 	}
 	screen("Window", r.Window)
 	screen("Offscreen", r.Offscreen)
+	if r.GPU != nil && r.Offscreen.Absent == "" {
+		handOvers("to CUDA", r.Offscreen.LacksToCUDA, frame.EGLStream, frame.EGLImage, frame.GLInterop)
+	}
 	listCameras(r.Cameras, item)
 	item("GStreamer", r.GStreamer)
 	for _, c := range r.Codecs {

@@ -3,17 +3,12 @@ package device
 import (
 	"context"
 	"errors"
-	"image"
 
 	"github.com/eglpipe/eglpipe/egl"
 	"github.com/eglpipe/eglpipe/frame"
 )
 
-// pageBytes is what frame.NewBuffer rounds a block up to.
-const pageBytes = 4096
-
-// conduit presents a frame's whole block as an RGBA picture of one page a row. Both ends
-// know the true layout, so every pixel format crosses, not only those that EGL names.
+// conduit presents each frame as its [Pages].
 type conduit struct {
 	stream   *egl.Stream
 	consumer *egl.Consumer
@@ -32,9 +27,8 @@ func (*gpu) OpenConduit(like *frame.Frame, s frame.Stream) (frame.Conduit, error
 	if c.stream, err = display.NewStream(egl.StreamOptions{FIFO: 1}); err != nil {
 		return nil, err
 	}
-	pages := frame.Format{Pixel: frame.RGBA, Size: image.Pt(pageBytes/4, ceilDiv(span(like), pageBytes))}
 	if c.consumer, err = c.stream.ConnectConsumer(like.Memory, s.Handle()); err == nil {
-		c.producer, err = c.stream.ConnectProducer(pages, s.Handle())
+		c.producer, err = c.stream.ConnectProducer(Pages(like), s.Handle())
 	}
 	if err != nil {
 		return nil, errors.Join(err, c.Close())
@@ -43,21 +37,20 @@ func (*gpu) OpenConduit(like *frame.Frame, s frame.Stream) (frame.Conduit, error
 }
 
 func (c *conduit) Take(ctx context.Context, f *frame.Frame) (_ *frame.Frame, err error) {
-	pages := frame.Buffer{Memory: f.Memory}
-	pages.Planes[0] = frame.Plane{Ptr: f.Planes[0].Ptr, Pitch: pageBytes}
+	pages := AsPages(f)
 	if err := c.producer.Present(&pages); err != nil {
 		return nil, err
 	}
 	if c.acquired, err = c.consumer.Acquire(ctx); err != nil {
 		return nil, err
 	}
-	base := c.acquired.Planes[0]
-	if base.Ptr == 0 || base.Pitch != pageBytes {
-		return nil, errors.New("this driver's EGLStream changes the layout of a frame")
+	base, _, err := FromPages(&c.acquired)
+	if err != nil {
+		return nil, err
 	}
 	c.seen.Format, c.seen.Meta, c.seen.Memory = f.Format, f.Meta, f.Memory
 	for i, p := range f.Planes[:f.Format.Pixel.Planes()] {
-		c.seen.Planes[i] = frame.Plane{Ptr: base.Ptr + (p.Ptr - f.Planes[0].Ptr), Pitch: p.Pitch}
+		c.seen.Planes[i] = frame.Plane{Ptr: base + (p.Ptr - f.Planes[0].Ptr), Pitch: p.Pitch}
 	}
 	return &c.seen, nil
 }

@@ -8,6 +8,9 @@ import (
 	"github.com/eglpipe/eglpipe/frame"
 )
 
+// pageBytes is what frame.NewBuffer rounds a block up to.
+const pageBytes = 4096
+
 // Pages is how an EGLStream sees the whole block of a frame from frame.NewBuffer: as an RGBA
 // picture of one page a row. Both ends know the true layout, so every pixel format crosses,
 // not only those that EGL names.

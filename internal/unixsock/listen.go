@@ -3,6 +3,7 @@
 package unixsock
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -111,12 +113,18 @@ func (l *Listener) start(bound *os.File, access Access) (err error) {
 }
 
 // Accept waits for a connection. After Close it returns net.ErrClosed.
-func (l *Listener) Accept() (*Conn, error) {
-	raw, err := l.raw.AcceptUnix()
-	if err != nil {
-		return nil, err
+func (l *Listener) Accept(ctx context.Context) (*Conn, error) {
+	defer context.AfterFunc(ctx, func() { _ = l.raw.SetDeadline(time.Now()) })()
+	for ctx.Err() == nil {
+		switch raw, err := l.raw.AcceptUnix(); {
+		case err == nil:
+			return newConn(raw), nil
+		case !errors.Is(err, os.ErrDeadlineExceeded):
+			return nil, err
+		}
+		_ = l.raw.SetDeadline(time.Time{}) // set by this context, or an earlier one
 	}
-	return newConn(raw), nil
+	return nil, ctx.Err()
 }
 
 // Close leaves the path alone if another socket has taken it.

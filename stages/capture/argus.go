@@ -147,17 +147,13 @@ func (c Camera) argusRecipe(number int, nodes []node) (recipe, error) {
 	return from, nil
 }
 
-func (c Camera) assumeArgus(m *pipeline.Machine) (frame.Format, pipeline.SourceInfo, error) {
+func (c Camera) assumeArgus() (frame.Format, pipeline.SourceInfo, error) {
 	mode, err := c.chooseForArgus(nil)
 	if err != nil {
 		return frame.Format{}, pipeline.SourceInfo{}, fmt.Errorf("a CSI camera %w", err)
 	}
-	info := pipeline.SourceInfo{Live: true, FPS: mode.rate.FPS(), Clock: argusClock, Scarce: true, Copies: argusCopies}
+	info := pipeline.SourceInfo{Live: true, FPS: mode.rate.FPS(), Clock: argusClock, Scarce: true, Arrays: true, Copies: argusCopies}
 	info.Notes = []string{"no camera was asked; it is assumed to be a CSI camera, which sends nv12 in NVMM buffers", argusNote}
-	if m.GPU == nil {
-		info.Copies++
-		info.Notes = append(info.Notes, "nvvidconv"+downloadNote)
-	}
 	info.View, err = c.view()
 	return frame.Format{Pixel: frame.NV12, Size: mode.size, Color: c.over(nvmm.PlainColor)}, info, err
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/eglpipe/eglpipe/internal/control"
 	"github.com/eglpipe/eglpipe/internal/v4l2"
 	"github.com/eglpipe/eglpipe/pipeline"
+	"github.com/eglpipe/eglpipe/stages/cuda"
 )
 
 // imx219 is that sensor's node as JetPack 6 lists it.
@@ -132,6 +133,21 @@ func TestAJetsonIsAssumedToHaveACSICamera(t *testing.T) {
 		m, _ := pipeline.Board(c.board)
 		if format, _, err := c.camera.Assume(m); err != nil || format.String() != c.want {
 			t.Errorf("%s with %+v gives %s and %v", c.board, c.camera, format, err)
+		}
+	}
+}
+
+func TestAPlanForAJetsonReadsTheCameraInPlace(t *testing.T) {
+	orin, _ := pipeline.Board("orin")
+	for memory, copies := range map[frame.Memory]int{frame.AutoMemory: 0, frame.ZeroCopy: 1} {
+		g := pipeline.New()
+		g.Add("small", cuda.Resize{Size: image.Pt(64, 48)}, g.Add("cam", Camera{}).In(memory))
+		p, err := g.Plan(t.Context(), orin)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if p.Edges[0].Copies != copies || p.Stages[0].Copies != argusCopies+copies {
+			t.Errorf("into %s memory: %+v, %+v", memory, p.Stages[0], p.Edges[0])
 		}
 	}
 }

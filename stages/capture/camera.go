@@ -53,7 +53,7 @@ const driverClock = "the driver's timestamps"
 func (c Camera) Assume(m *pipeline.Machine) (frame.Format, pipeline.SourceInfo, error) {
 	onJetson := m.GPU != nil && m.GPU.Integrated
 	if _, csi := csiNumber(c.Device); csi || onJetson && c.auto() && cmp.Or(c.Format, NV12) == NV12 {
-		return c.assumeArgus(m)
+		return c.assumeArgus()
 	}
 	sent := cmp.Or(c.Format, YUY2)
 	if _, libcamera := libcameraName(c.Device); libcamera {

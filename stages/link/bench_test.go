@@ -33,34 +33,40 @@ func eachPath(b *testing.B, run func(b *testing.B, backend pipeline.Backend)) {
 	}
 }
 
-// BenchmarkHandOver times a live NV12 frame, at 200 a second, from the end of its writer to
-// the source of another process. The peer writes the same bytes through a Unix socket.
+// BenchmarkHandOver times a live NV12 frame from the end of its writer to the source of
+// another process. The peers write the same bytes through a Unix socket, and one byte, which
+// shows what waking a thread costs. That grows with the time that it has slept.
 func BenchmarkHandOver(b *testing.B) {
-	for _, size := range []image.Point{{640, 480}, {3840, 2160}} {
-		format := small
-		format.Size = size
-		b.Run(fmt.Sprintf("%dp", size.Y), func(b *testing.B) {
-			eachPath(b, func(b *testing.B, backend pipeline.Backend) {
-				pub, sub := roles(b, backend)
-				pub.Formats, pub.Stamp = []frame.Format{format}, true
-				spawn(b, pub.live())
-				g := &pipeline.Graph{Backend: backend}
-				g.Add("sink", output.Discard{}, g.Add("in", link.Subscribe{Socket: sub.Socket}))
-				run := start(b, g)
-				for b.Loop() {
-					time.Sleep(time.Second)
-				}
-				stats := run.Stats().Stages["in"]
-				b.ReportMetric(float64(stats.Frames), "frames")
-				b.ReportMetric(stats.Latency.P50*1000, "p50-µs")
-				b.ReportMetric(stats.Latency.P99*1000, "p99-µs")
+	for _, fps := range []float64{200, 1000} {
+		b.Run(fmt.Sprintf("%vfps/byte/socket", fps), func(b *testing.B) { benchmarkSocket(b, 1, fps) })
+		for _, size := range []image.Point{{640, 480}, {3840, 2160}} {
+			format := small
+			format.Size = size
+			b.Run(fmt.Sprintf("%vfps/%dp", fps, size.Y), func(b *testing.B) {
+				eachPath(b, func(b *testing.B, backend pipeline.Backend) { benchmarkHandOver(b, backend, format, fps) })
+				b.Run("socket", func(b *testing.B) { benchmarkSocket(b, format.Bytes(), fps) })
 			})
-			b.Run("socket", func(b *testing.B) { benchmarkSocket(b, format.Bytes()) })
-		})
+		}
 	}
 }
 
-func benchmarkSocket(b *testing.B, size int) {
+func benchmarkHandOver(b *testing.B, backend pipeline.Backend, format frame.Format, fps float64) {
+	pub, sub := roles(b, backend)
+	pub.Formats, pub.FPS, pub.Stamp = []frame.Format{format}, fps, true
+	spawn(b, pub.live())
+	g := &pipeline.Graph{Backend: backend}
+	g.Add("sink", output.Discard{}, g.Add("in", link.Subscribe{Socket: sub.Socket}))
+	run := start(b, g)
+	awaitFrames(b, run, "sink", 1)
+	for b.Loop() {
+		time.Sleep(time.Second)
+	}
+	latency := run.Stats().Stages["in"].Latency
+	b.ReportMetric(latency.P50*1000, "p50-µs")
+	b.ReportMetric(latency.P99*1000, "p99-µs")
+}
+
+func benchmarkSocket(b *testing.B, size int, fps float64) {
 	listener := must(net.Listen("unix", socketPath(b)))(b)
 	defer func() { ok(b, listener.Close()) }()
 	to := must(net.Dial("unix", listener.Addr().String()))(b)
@@ -78,7 +84,7 @@ func benchmarkSocket(b *testing.B, size int) {
 	pixels := make([]byte, size)
 	for b.Loop() {
 		for range 100 {
-			time.Sleep(5 * time.Millisecond)
+			time.Sleep(time.Duration(float64(time.Second) / fps))
 			sent := time.Now()
 			must(to.Write(pixels))(b)
 			times = append(times, (<-arrived).Sub(sent))

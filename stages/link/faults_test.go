@@ -9,11 +9,15 @@ import (
 	"syscall"
 	"testing"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/eglpipe/eglpipe/frame"
 	"github.com/eglpipe/eglpipe/internal/device"
 	"github.com/eglpipe/eglpipe/internal/testkit/rig"
+	"github.com/eglpipe/eglpipe/internal/unixsock"
 	"github.com/eglpipe/eglpipe/pipeline"
 	"github.com/eglpipe/eglpipe/stages/link"
+	"github.com/eglpipe/eglpipe/stages/link/internal/wire"
 )
 
 func sourceEnv(t testing.TB, b pipeline.Backend) *pipeline.SourceEnv {
@@ -163,6 +167,39 @@ func TestTheEndReachesASubscriberThatIsFrozen(t *testing.T) {
 		c.wait()
 		sleeper.signal(syscall.SIGCONT)
 		sleeper.wait()
+	})
+}
+
+func TestASubscriberThatFreezesWhileItConnectsStallsNobody(t *testing.T) {
+	rig.NeedGPU(t)
+	pub, sub := roles(t, pipeline.CUDA)
+	pub = pub.live()
+	start(t, pub.publisher())
+	w := watch(t, sub)
+	w.awaitFrames(1)
+	conn := must(unixsock.Dial(sub.Socket, unix.SOCK_SEQPACKET))(t)
+	defer conn.Close()
+	ok(t, conn.Send(encode(t, wire.Message{Kind: wire.Hello, Window: 1, GPU: true}), unixsock.NoFD))
+	data, fd, err := conn.Receive(t.Context(), make([]byte, wire.MaxBytes))
+	ok(t, err)
+	stream := os.NewFile(uintptr(fd), "stream")
+	sub.ConsumeOnly = true
+	c := prepare(t, sub, stream).begin()
+	ok(t, stream.Close())
+	c.awaitFrames(1)
+	c.signal(syscall.SIGSTOP)
+	w.awaitFrames(5)
+	ok(t, conn.Send(encode(t, wire.Message{Kind: wire.Ready, Epoch: must(wire.Parse(data))(t).Epoch}), unixsock.NoFD))
+	w.awaitFrames(200)
+	expectLive(t, w, pub)
+}
+
+func TestAPoolOfHundredsOfBuffersCrosses(t *testing.T) {
+	onEachPath(t, func(t *testing.T, pub, sub role) {
+		pub.Frames, pub.Queue = 320, 300
+		w := watch(t, sub)
+		spawn(t, pub).wait()
+		expectAll(t, w, pub)
 	})
 }
 

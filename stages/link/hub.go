@@ -52,7 +52,7 @@ func openHub(p Publish, quorum int, env *pipeline.Env) (*hub, error) {
 
 func (h *hub) accept() {
 	for {
-		conn, err := h.listener.Accept()
+		conn, err := h.listener.Accept(context.Background())
 		if errors.Is(err, net.ErrClosed) {
 			return
 		}

@@ -18,11 +18,11 @@ import (
 type streamLane struct {
 	to    *subscriber
 	offer *offer
-	// errands never fills: a loan has two errands waiting at most, and Ready has one.
+	// errands never fills, because a loan has two errands waiting at most.
 	errands   chan errand
+	answers   chan struct{} // the subscriber's Ready
 	open      context.Context
 	cancel    context.CancelFunc
-	connected bool
 	producing bool // it counts among the offer's streams
 	parcels   [wire.MaxLoans]*parcel
 	states    [wire.MaxLoans]loanState
@@ -38,12 +38,12 @@ const (
 )
 
 type errand struct {
-	message wire.Message // Ready, Lend or Return
+	message wire.Message // Lend or Return
 	pages   frame.Buffer
 }
 
 func openStreamLane(s *subscriber, o *offer) *streamLane {
-	l := &streamLane{to: s, offer: o, errands: make(chan errand, 2*wire.MaxLoans+1)}
+	l := &streamLane{to: s, offer: o, errands: make(chan errand, 2*wire.MaxLoans), answers: make(chan struct{}, 1)}
 	l.open, l.cancel = context.WithCancel(context.Background())
 	go func() { l.finish(l.run()) }()
 	return l
@@ -51,10 +51,10 @@ func openStreamLane(s *subscriber, o *offer) *streamLane {
 
 func (*streamLane) onGPU() bool { return true }
 
-func (l *streamLane) connect() {
-	if !l.connected {
-		l.connected = true
-		l.errands <- errand{message: wire.Message{Kind: wire.Ready}}
+func (l *streamLane) answer() {
+	select {
+	case l.answers <- struct{}{}:
+	default:
 	}
 }
 
@@ -97,17 +97,12 @@ func (l *streamLane) run() (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, end.close()) }()
-	fd, err := end.stream.Export()
-	if err != nil {
-		return err
-	}
-	m, _ := l.offer.description() // the hub has checked it
-	l.locked(func() { l.to.send(m, fd) })
-	unixsock.CloseFD(fd)
+	shown := map[uintptr]bool{}
+	err = l.connect(end)
 	for err == nil {
 		select {
 		case e := <-l.errands:
-			err = l.do(end, &e)
+			err = l.do(end, &e, shown)
 		case <-l.open.Done():
 			return nil
 		}
@@ -115,19 +110,53 @@ func (l *streamLane) run() (err error) {
 	return err
 }
 
-func (l *streamLane) do(end *streamEnd, e *errand) (err error) {
-	switch m := &e.message; m.Kind {
-	case wire.Ready:
+// ask sends a message, and waits for Ready.
+func (l *streamLane) ask(m *wire.Message, fd int) error {
+	l.locked(func() { l.to.send(m, fd) })
+	select {
+	case <-l.answers:
+		return nil
+	case <-l.open.Done():
+		return l.open.Err()
+	}
+}
+
+func (l *streamLane) connect(end *streamEnd) error {
+	fd, err := end.stream.Export()
+	if err != nil {
+		return err
+	}
+	defer unixsock.CloseFD(fd)
+	m, _ := l.offer.description() // the hub has checked it
+	if err := l.ask(m, fd); err != nil {
+		return err
+	}
+	err = handshake(fd, func() (err error) {
 		if err = end.stream.AwaitConsumer(l.open); err == nil {
 			end.producer, err = end.stream.ConnectProducer(l.offer.pages, uintptr(end.work))
 		}
-		if err == nil {
-			l.locked(func() {
-				l.to.ready, l.producing = true, true
-				l.offer.streams++
-			})
-		}
+		return err
+	})
+	if err == nil {
+		l.locked(func() {
+			l.to.ready, l.producing = true, true
+			l.offer.streams++
+		})
+	}
+	return err
+}
+
+func (l *streamLane) do(end *streamEnd, e *errand, shown map[uintptr]bool) (err error) {
+	switch m := &e.message; m.Kind {
 	case wire.Lend:
+		// A driver that learns of a new buffer only after its producer has gone hangs for good,
+		// and all of EGL in that process with it. So none is shown to a subscriber that is frozen.
+		if buffer := e.pages.Planes[0].Ptr; !shown[buffer] {
+			if err := l.ask(&wire.Message{Kind: wire.Call}, unixsock.NoFD); err != nil {
+				return err
+			}
+			shown[buffer] = true
+		}
 		if err = errors.Join(end.producer.Present(&e.pages), end.work.Sync()); err == nil {
 			l.locked(func() {
 				l.states[m.Loan] = lent

@@ -30,8 +30,9 @@ type mailbox struct {
 	letters []letter
 }
 
-func (b *mailbox) next(ctx context.Context) (letter, error) {
-	for len(b.letters) == 0 || len(b.letters) < lookAhead && b.letters[len(b.letters)-1].err == nil && b.conn.Readable() {
+// next need not know whether a frame in shared memory is stale, and saves that time.
+func (b *mailbox) next(ctx context.Context, onGPU bool) (letter, error) {
+	for len(b.letters) == 0 || (onGPU || b.letters[0].Kind != wire.Lend) && b.hasMore() {
 		if err := b.receive(ctx); err != nil {
 			return letter{}, err
 		}
@@ -39,6 +40,10 @@ func (b *mailbox) next(ctx context.Context) (letter, error) {
 	first := b.letters[0]
 	b.letters = slices.Delete(b.letters, 0, 1)
 	return first, first.err
+}
+
+func (b *mailbox) hasMore() bool {
+	return len(b.letters) < lookAhead && b.letters[len(b.letters)-1].err == nil && b.conn.Readable()
 }
 
 func (b *mailbox) receive(ctx context.Context) error {

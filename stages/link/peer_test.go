@@ -38,9 +38,11 @@ type role struct {
 	Memory  frame.Memory
 	View    frame.View
 	WaitFor *int
+	Queue   int
 	Stamp   bool // capture times are those of the hand-over's start, and no pixels are written
 	// A subscriber stops for good, with the frame in its hands, at this count.
-	HangAt int
+	HangAt      int
+	ConsumeOnly bool
 }
 
 const (
@@ -78,6 +80,9 @@ func (r role) play() error {
 	if _, err := in.ReadString('\n'); err != nil {
 		return nil
 	}
+	if r.ConsumeOnly {
+		return consumeOnly(in)
+	}
 	g, seen := r.publisher(), 0
 	if r.Formats == nil {
 		g = r.subscriber(func(ctx context.Context, f *frame.Frame) error {
@@ -94,6 +99,23 @@ func (r role) play() error {
 		run.Stop()
 	}()
 	return run.Wait()
+}
+
+// consumeOnly connects to the EGLStream that it has inherited, and does no more.
+func consumeOnly(in io.Reader) error {
+	display, err := egl.Open()
+	if err != nil {
+		return err
+	}
+	stream, err := display.ImportStream(3)
+	if err != nil {
+		return err
+	}
+	if _, err = stream.ConnectConsumer(frame.DeviceMemory, 0); err == nil {
+		fmt.Println("connected")
+		_, err = io.Copy(io.Discard, in)
+	}
+	return err
 }
 
 func (r role) picture(i int) rig.Picture {
@@ -121,7 +143,9 @@ func (r role) publisher() *pipeline.Graph {
 	if r.Stamp {
 		last = g.Add("stamp", stamper{r.Formats[0]}, last)
 	}
-	g.Add("out", link.Publish{Socket: r.Socket, WaitFor: r.WaitFor}, last.In(r.Memory))
+	edge := last.In(r.Memory)
+	edge.Queue = r.Queue
+	g.Add("out", link.Publish{Socket: r.Socket, WaitFor: r.WaitFor}, edge)
 	return g
 }
 
@@ -158,10 +182,11 @@ type child struct {
 }
 
 // prepare starts a child that waits for begin.
-func prepare(t testing.TB, r role) *child {
+func prepare(t testing.TB, r role, files ...*os.File) *child {
 	c := &child{t: t, cmd: exec.Command(must(os.Executable())(t))}
 	c.cmd.Env, c.cmd.Stderr = append(os.Environ(), roleVariable+"="+string(must(json.Marshal(r))(t))), &c.log
 	c.input, c.lines = must(c.cmd.StdinPipe())(t), bufio.NewScanner(must(c.cmd.StdoutPipe())(t))
+	c.cmd.ExtraFiles = files
 	ok(t, c.cmd.Start())
 	t.Cleanup(c.kill)
 	return c

@@ -24,6 +24,7 @@ type session struct {
 	scratch  []byte
 	format   frame.Format // unset without an offer
 	onGPU    bool
+	epoch    uint32
 	stream   *backing // nil in shared memory, and for a stale offer
 	slots    [wire.MaxSlots]*backing
 	borrowed [wire.MaxLoans]borrowed
@@ -83,20 +84,23 @@ func (s *session) describe(m *letter) (err error) {
 	s.withdraw()
 	var end *streamEnd
 	if m.fd != unixsock.NoFD && !m.stale {
-		if end, err = openEnd(func(d *egl.Display) (*egl.Stream, error) { return d.ImportStream(m.fd) }); err != nil {
+		if end, err = connectConsumer(m.fd); err != nil {
 			return streamError{err}
-		}
-		if end.consumer, err = end.stream.ConnectConsumer(frame.DeviceMemory, uintptr(end.work)); err != nil {
-			return streamError{errors.Join(err, end.close())}
 		}
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.format, s.onGPU = m.Stream.Format, m.fd != unixsock.NoFD; end != nil {
-		s.stream = &backing{refs: 1, end: end}
-		s.send(&wire.Message{Kind: wire.Ready, Epoch: m.Epoch})
+		s.stream, s.epoch = &backing{refs: 1, end: end}, m.Epoch
+		s.send(&wire.Message{Kind: wire.Ready, Epoch: s.epoch})
 	}
 	return nil
+}
+
+func (s *session) answer() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.send(&wire.Message{Kind: wire.Ready, Epoch: s.epoch})
 }
 
 // withdraw ends an offer. Its frames that are out stay valid.
@@ -168,8 +172,11 @@ func (s *session) acquire(ctx context.Context, m *letter, into *borrowed) (err e
 	if err == nil {
 		block.Ptr, size, err = device.FromPages(&into.acquired)
 	}
+	if errors.Is(err, context.DeadlineExceeded) { // which is not the caller's
+		err = errors.New("no frame came through the EGLStream")
+	}
 	if err = errors.Join(err, end.work.Sync()); err != nil {
-		return streamError{fmt.Errorf("no frame came through the EGLStream: %s", err.Error())}
+		return streamError{err}
 	}
 	s.send(&wire.Message{Kind: wire.Taken, Loan: m.Loan})
 	return s.layOut(into.frame, &m.Frame, block, size)

@@ -127,7 +127,7 @@ func TestASubscriberRefusesWhatWouldMakeItReadOutOfBounds(t *testing.T) {
 		_, sub := roles(t, pipeline.CPU)
 		mock := must(unixsock.Listen(sub.Socket, unix.SOCK_SEQPACKET, unixsock.Owner))(t)
 		w := watch(t, sub)
-		conn := must(mock.Accept())(t)
+		conn := must(mock.Accept(t.Context()))(t)
 		ok(t, conn.Send(encode(t, wire.Message{Kind: wire.Describe, Stream: &wire.Stream{Format: gray, View: frame.View{SourceSize: gray.Size}}}), unixsock.NoFD))
 		ok(t, conn.Send(encode(t, wire.Message{Kind: wire.Lend, Frame: wire.Frame{Offsets: [3]uint64{c.offset}, Pitches: [3]uint64{c.pitch}}}), c.fd))
 		expectError(t, outcome(t, w.Run), c.want)

@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/eglpipe/eglpipe/egl"
 	"github.com/eglpipe/eglpipe/frame"
 	"github.com/eglpipe/eglpipe/internal/device"
 	"github.com/eglpipe/eglpipe/internal/unixsock"
@@ -134,7 +135,7 @@ func (r *reader) connect(ctx context.Context) error {
 // advance handles one message, which may bring a frame.
 func (r *reader) advance(ctx context.Context) (*frame.Frame, error) {
 	s := r.session
-	m, err := s.next(ctx)
+	m, err := s.next(ctx, s.onGPU)
 	if err != nil {
 		return nil, err
 	}
@@ -147,6 +148,8 @@ func (r *reader) advance(ctx context.Context) (*frame.Frame, error) {
 		return nil, r.follow(m.Stream, m.fd != unixsock.NoFD)
 	case wire.Lend:
 		return r.take(ctx, &m)
+	case wire.Call:
+		s.answer()
 	case wire.Withdraw:
 		s.withdraw()
 	case wire.End:
@@ -208,7 +211,9 @@ func (r *reader) mapFile(fd int) (frame.Block, error) {
 }
 
 func (r *reader) streamFailed(err error) {
-	r.hangUp()
+	if r.hangUp(); errors.Is(err, egl.ErrDisconnected) {
+		return
+	}
 	if r.failures++; r.failures == streamTries {
 		note := "it takes the publisher's GPU frames by way of RAM: " + err.Error()
 		r.hello.GPU, r.notes = false, append(r.notes, note)

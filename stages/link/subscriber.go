@@ -81,7 +81,7 @@ func (s *subscriber) handle(m *wire.Message) error {
 		}
 	case m.Kind == wire.Ready && s.window > 0:
 		if lane, ok := s.lane.(*streamLane); ok && lane.offer.epoch == m.Epoch {
-			lane.connect()
+			lane.answer()
 		}
 	case m.Kind == wire.Taken && l.untaken:
 		l.untaken = false
