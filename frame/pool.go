@@ -11,9 +11,10 @@ var ErrPoolClosed = errors.New("the pool is closed")
 
 // Pool lends out a fixed set of frames of one format. It is safe for concurrent use.
 type Pool struct {
-	idle   chan *Frame
-	closed chan struct{}
-	mu     sync.Mutex // orders returns against Close
+	buffers []Buffer
+	idle    chan *Frame
+	closed  chan struct{}
+	mu      sync.Mutex // orders returns against Close
 }
 
 // NewPool calls alloc for each of its count buffers.
@@ -24,10 +25,14 @@ func NewPool(f Format, count int, alloc func(Format) (Buffer, error)) (*Pool, er
 		if err != nil {
 			return nil, errors.Join(err, p.Close())
 		}
+		p.buffers = append(p.buffers, b)
 		p.idle <- &Frame{Format: f, Buffer: b, recycle: p.put}
 	}
 	return p, nil
 }
+
+// Buffers lists the storage of all its frames, which lasts until the pool closes.
+func (p *Pool) Buffers() []Buffer { return p.buffers }
 
 // Get waits for a frame that nobody refers to, and returns it with one reference. The
 // device may still be reading it: call [Frame.BeginWrite] before writing.

@@ -22,6 +22,7 @@ type Env struct {
 	stop     func()
 	stopping context.Context
 	kept     *io.Closer
+	pool     func(input int) *frame.Pool
 	copied   func(input, bytes int)
 }
 
@@ -41,6 +42,15 @@ func (e *Env) Stopping() context.Context { return e.stopping }
 
 // Copied counts a copy that the worker made of an input's pixels.
 func (e *Env) Copied(input, bytes int) { e.copied(input, bytes) }
+
+// Buffers lists all that an input's frames can lie in, from the first frame on. It is empty
+// if they are lent by another stage.
+func (e *Env) Buffers(input int) []frame.Buffer {
+	if pool := e.pool(input); pool != nil {
+		return pool.Buffers()
+	}
+	return nil
+}
 
 // Keep returns state that outlives a plan, such as a window or a file. The first call of
 // a stage in a run opens it, later calls return it, and the end of the run closes it.

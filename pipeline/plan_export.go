@@ -16,7 +16,7 @@ func (k *link) exports() bool { return !k.to.inserted && k.to.node.stage.Spec().
 // The hand-over follows from that.
 func (l *layout) settleExport(k *link) {
 	k.via = frame.Direct
-	asked, noStream := k.ask.Memory, l.machine.Lacks[frame.EGLStream]
+	asked, noStream := k.ask.Memory, l.lackOfStream(k)
 	if l.machine.GPU == nil {
 		noStream = l.machine.briefNoGPU()
 	}
@@ -47,8 +47,8 @@ func (l *layout) settleExport(k *link) {
 // exportRefusal says why other processes cannot reach a place.
 func (l *layout) exportRefusal(p *place, k *link) string {
 	switch {
-	case p.memory == Device && l.machine.Lacks[frame.EGLStream] != "":
-		return l.machine.Lacks[frame.EGLStream]
+	case p.memory == Device && l.lackOfStream(k) != "":
+		return l.lackOfStream(k)
 	case p.memory == Device && p.borrowed:
 		return mayFree
 	case p.borrowed && !p.shared:
@@ -61,7 +61,7 @@ func (l *layout) exportRefusal(p *place, k *link) string {
 
 // exportedIn is the memory of a copy for other processes: on the GPU if the frame is.
 func (l *layout) exportedIn(k *link) frame.Memory {
-	if k.from.places[0].onGPU() && l.machine.Lacks[frame.EGLStream] == "" {
+	if k.from.places[0].onGPU() && l.lackOfStream(k) == "" {
 		return Device
 	}
 	return Host

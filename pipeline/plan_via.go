@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"cmp"
+	"fmt"
 
 	"github.com/eglpipe/eglpipe/frame"
 )
@@ -41,8 +42,28 @@ func (l *layout) lackBetweenStages(k *link, v frame.Via) string {
 		return k.to.node.name + " takes pointers, not CUDA arrays"
 	case v == frame.EGLStream && k.needs.Holds > 0:
 		return k.to.node.name + " keeps frames, which a stream's consumer must give back"
+	case v == frame.EGLStream:
+		return l.lackOfStream(k)
 	}
 	return l.machine.Lacks[v]
+}
+
+// lackOfStream says why an EGLStream cannot lead from one CUDA stage to another.
+func (l *layout) lackOfStream(k *link) string {
+	return cmp.Or(l.machine.Lacks[frame.EGLStream], k.tooManyForStream())
+}
+
+// tooManyForStream says so if a link's pool may have more buffers than an EGLStream can be shown.
+func (k *link) tooManyForStream() string {
+	const most = 64
+	count := 1
+	for _, out := range k.from.out {
+		count += out.loans()
+	}
+	if count > most {
+		return fmt.Sprintf("an EGLStream takes %d buffers, and the readers of %s may hold %d", most, k.writer(), count)
+	}
+	return ""
 }
 
 // lackOfScreen says why a hand-over cannot lead to a display.
@@ -61,8 +82,8 @@ func (l *layout) lackOfCUDAToGL(k *link, v frame.Via) string {
 	if l.machine.GPU == nil {
 		return l.machine.briefNoGPU()
 	}
-	if v == frame.EGLStream && k.needs.NoStream != "" {
-		return k.needs.NoStream
+	if v == frame.EGLStream {
+		return cmp.Or(k.needs.NoStream, k.to.contract.Screen.Lacks[v], k.tooManyForStream())
 	}
 	return k.to.contract.Screen.Lacks[v]
 }

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"time"
@@ -30,6 +31,7 @@ func (t *task) start() (err error) {
 	env := &Env{
 		Name: t.node.name, Log: c.options.Log.With("stage", t.node.name), Device: c.device, Stream: c.stream,
 		stop: c.stop, stopping: c.reading, kept: c.kept[t.node],
+		pool:   func(input int) *frame.Pool { return c.pools[cmp.Or(t.in[input].staging, t.in[input].place)] },
 		copied: func(input, bytes int) { t.wires[input].counts.copied(bytes) },
 	}
 	if t.inserted {

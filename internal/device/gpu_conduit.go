@@ -37,7 +37,7 @@ func (*gpu) OpenConduit(like *frame.Frame, s frame.Stream) (frame.Conduit, error
 }
 
 func (c *conduit) Take(ctx context.Context, f *frame.Frame) (_ *frame.Frame, err error) {
-	pages := AsPages(f)
+	pages := AsPages(&f.Buffer)
 	if err := c.producer.Present(&pages); err != nil {
 		return nil, err
 	}

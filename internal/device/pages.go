@@ -19,7 +19,7 @@ func Pages(like *frame.Frame) frame.Format {
 }
 
 // AsPages is the buffer to present for a frame.
-func AsPages(f *frame.Frame) frame.Buffer {
+func AsPages(f *frame.Buffer) frame.Buffer {
 	pages := frame.Buffer{Memory: f.Memory}
 	pages.Planes[0] = frame.Plane{Ptr: f.Planes[0].Ptr, Pitch: pageBytes}
 	return pages

@@ -194,7 +194,7 @@ func TestASubscriberThatFreezesWhileItConnectsStallsNobody(t *testing.T) {
 	expectLive(t, w, pub)
 }
 
-func TestAPoolOfHundredsOfBuffersCrosses(t *testing.T) {
+func TestAPoolTooLargeForAStreamOrForTheSlotsCrosses(t *testing.T) {
 	onEachPath(t, func(t *testing.T, pub, sub role) {
 		pub.Frames, pub.Queue = 320, 300
 		w := watch(t, sub)

@@ -11,6 +11,9 @@ import (
 	"github.com/eglpipe/eglpipe/stages/link/internal/wire"
 )
 
+// maxShown is how many different buffers the driver lets one EGLStream carry.
+const maxShown = 64
+
 // streamLane lends device memory through an EGLStream of the subscriber's own.
 //
 // The socket says when to acquire and when to take back, and each side speaks only after its
@@ -60,7 +63,7 @@ func (l *streamLane) answer() {
 
 func (l *streamLane) carry(m wire.Message, p *parcel) {
 	l.parcels[m.Loan], l.states[m.Loan] = p, presenting
-	l.errands <- errand{m, device.AsPages(p.frame)}
+	l.errands <- errand{m, device.AsPages(&p.frame.Buffer)}
 }
 
 func (l *streamLane) settle(i uint8) {
@@ -98,7 +101,9 @@ func (l *streamLane) run() (err error) {
 	}
 	defer func() { err = errors.Join(err, end.close()) }()
 	shown := map[uintptr]bool{}
-	err = l.connect(end)
+	if err = l.connect(end); err == nil {
+		err = l.showPool(end, shown)
+	}
 	for err == nil {
 		select {
 		case e := <-l.errands:
@@ -127,11 +132,13 @@ func (l *streamLane) connect(end *streamEnd) error {
 		return err
 	}
 	defer unixsock.CloseFD(fd)
+	line := lineOf(fd)
+	defer unixsock.CloseFD(line)
 	m, _ := l.offer.description() // the hub has checked it
 	if err := l.ask(m, fd); err != nil {
 		return err
 	}
-	err = handshake(fd, func() (err error) {
+	err = handshake(line, func() (err error) {
 		if err = end.stream.AwaitConsumer(l.open); err == nil {
 			end.producer, err = end.stream.ConnectProducer(l.offer.pages, uintptr(end.work))
 		}
@@ -139,35 +146,54 @@ func (l *streamLane) connect(end *streamEnd) error {
 	})
 	if err == nil {
 		l.locked(func() {
-			l.to.ready, l.producing = true, true
+			l.producing = true
 			l.offer.streams++
 		})
 	}
 	return err
 }
 
+// showPool takes every buffer through the stream once, before the first frame. A driver that
+// learns of a buffer only after its producer has gone hangs for good, and all of EGL in that
+// process with it. From here on, a subscriber may freeze for as long as it likes.
+func (l *streamLane) showPool(end *streamEnd, shown map[uintptr]bool) error {
+	for _, b := range l.offer.pool {
+		pages := device.AsPages(&b)
+		if err := end.present(&pages); err != nil {
+			return err
+		}
+		if err := l.ask(&wire.Message{Kind: wire.Show}, unixsock.NoFD); err != nil {
+			return err
+		}
+		if err := end.takeBack(l.open); err != nil {
+			return err
+		}
+		shown[b.Planes[0].Ptr] = true
+	}
+	l.locked(func() { l.to.ready = true })
+	return nil
+}
+
 func (l *streamLane) do(end *streamEnd, e *errand, shown map[uintptr]bool) (err error) {
 	switch m := &e.message; m.Kind {
 	case wire.Lend:
-		// A driver that learns of a new buffer only after its producer has gone hangs for good,
-		// and all of EGL in that process with it. So none is shown to a subscriber that is frozen.
-		if buffer := e.pages.Planes[0].Ptr; !shown[buffer] {
+		if buffer := e.pages.Planes[0].Ptr; !shown[buffer] { // a spare, for a subscriber that is awake
+			if len(shown) == maxShown {
+				return errors.New("its EGLStream can take no more buffers, so it must connect again")
+			}
 			if err := l.ask(&wire.Message{Kind: wire.Call}, unixsock.NoFD); err != nil {
 				return err
 			}
 			shown[buffer] = true
 		}
-		if err = errors.Join(end.producer.Present(&e.pages), end.work.Sync()); err == nil {
+		if err = end.present(&e.pages); err == nil {
 			l.locked(func() {
 				l.states[m.Loan] = lent
 				l.to.send(m, unixsock.NoFD)
 			})
 		}
 	case wire.Return:
-		if _, err = end.producer.Return(l.open); err == nil {
-			err = end.work.Sync()
-		}
-		if err == nil {
+		if err = end.takeBack(l.open); err == nil {
 			l.locked(func() {
 				l.parcels[m.Loan].release()
 				l.parcels[m.Loan], l.states[m.Loan], l.to.loans[m.Loan] = nil, unlent, loan{}
@@ -182,12 +208,20 @@ func (l *streamLane) finish(failure error) {
 	h := l.to.hub
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if failure != nil && l.open.Err() == nil {
+	switch s := l.to; {
+	case failure == nil || l.open.Err() != nil:
+	case !s.ready && !errors.Is(failure, egl.ErrDisconnected):
+		h.log.Warn("a subscriber gets its frames by way of RAM: " + failure.Error())
+		s.send(&wire.Message{Kind: wire.Withdraw}, unixsock.NoFD)
+		s.closeLane()
+		s.gpu = false
+		s.follow(l.offer)
+	default:
 		if !errors.Is(failure, egl.ErrDisconnected) {
 			h.log.Warn("lost a subscriber: " + failure.Error())
 		}
-		l.to.closeLane()
-		l.to.conn.Close()
+		s.closeLane()
+		s.conn.Close()
 	}
 	for _, p := range l.parcels {
 		if p != nil {

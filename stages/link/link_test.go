@@ -202,6 +202,8 @@ func TestPlansUseOnlyMemoryThatCanLeaveTheProcess(t *testing.T) {
 		{must2(pipeline.Board("orin")), pipeline.Edge{Via: frame.EGLImage}, "device eglstream 0", true},
 		{must2(pipeline.Board("nano")), pipeline.Edge{Memory: frame.ZeroCopy}, "host shm 1", true},
 		{must2(pipeline.Board("nano")), pipeline.Edge{Via: frame.EGLStream}, "device eglstream 0", false},
+		{must2(pipeline.Board("orin")), pipeline.Edge{Queue: 52}, "device eglstream 0", false},
+		{must2(pipeline.Board("orin")), pipeline.Edge{Queue: 53, Via: frame.EGLStream}, "host shm 1", true},
 		{noStream, pipeline.Edge{}, "host shm 1", false},
 		{noStream, pipeline.Edge{Memory: frame.DeviceMemory}, "host shm 1", true},
 		{&pipeline.Machine{NoGPU: "none"}, pipeline.Edge{Via: frame.EGLStream}, "host shm 0", true},

@@ -21,6 +21,7 @@ type offer struct {
 	epoch  uint32
 	onGPU  bool
 	pages  frame.Format // how an EGLStream sees each buffer
+	pool   []frame.Buffer
 
 	streams int // EGLStreams that may still use its buffers
 	lent    int // parcels with the pipeline's own buffers
@@ -46,7 +47,7 @@ func newOffer(env *pipeline.Env, first *frame.Frame, epoch uint32) *offer {
 	in := env.Inputs[0]
 	o := &offer{env: env, epoch: epoch, onGPU: in.Via == frame.EGLStream}
 	if o.stream = (wire.Stream{Format: in.Format, View: *in.View, Live: in.Live, FPS: in.FPS}); o.onGPU {
-		o.pages = device.Pages(first)
+		o.pages, o.pool = device.Pages(first), env.Buffers(0)
 	}
 	return o
 }

@@ -97,10 +97,23 @@ func (s *session) describe(m *letter) (err error) {
 	return nil
 }
 
-func (s *session) answer() {
+func (s *session) answer(ctx context.Context, m *letter) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if m.stale || s.stream == nil {
+		return nil
+	}
+	if m.Kind == wire.Show {
+		shown, err := s.stream.end.acquire(ctx)
+		if err == nil {
+			err = s.stream.end.release(shown)
+		}
+		if err != nil {
+			return streamError{err}
+		}
+	}
 	s.send(&wire.Message{Kind: wire.Ready, Epoch: s.epoch})
+	return nil
 }
 
 // withdraw ends an offer. Its frames that are out stay valid.
@@ -159,35 +172,17 @@ func (s *session) locate(m *letter, into *frame.Frame, mapFile func(fd int) (fra
 }
 
 func (s *session) acquire(ctx context.Context, m *letter, into *borrowed) (err error) {
-	// The frame is in the stream before its message is sent, so a wait means a fault. Giving
-	// up for the caller's sake would lose the frame.
-	end := s.stream.end
-	if into.acquired, err = end.consumer.Acquire(cancelled); errors.Is(err, context.Canceled) {
-		patient, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace)
-		defer cancel()
-		into.acquired, err = end.consumer.Acquire(patient)
-	}
 	var block frame.Block
 	var size int
-	if err == nil {
+	if into.acquired, err = s.stream.end.acquire(ctx); err == nil {
 		block.Ptr, size, err = device.FromPages(&into.acquired)
 	}
-	if errors.Is(err, context.DeadlineExceeded) { // which is not the caller's
-		err = errors.New("no frame came through the EGLStream")
-	}
-	if err = errors.Join(err, end.work.Sync()); err != nil {
+	if err != nil {
 		return streamError{err}
 	}
 	s.send(&wire.Message{Kind: wire.Taken, Loan: m.Loan})
 	return s.layOut(into.frame, &m.Frame, block, size)
 }
-
-// cancelled makes a wait look once.
-var cancelled = func() context.Context {
-	ctx, cancel := context.WithCancel(context.Background())
-	cancel()
-	return ctx
-}()
 
 func (s *session) layOut(f *frame.Frame, at *wire.Frame, block frame.Block, size int) error {
 	switch f.Buffer = (frame.Buffer{Memory: frame.ZeroCopy}); {
@@ -217,7 +212,7 @@ func (s *session) giveBack(loan uint8) {
 	defer s.mu.Unlock()
 	b := &s.borrowed[loan]
 	if end := b.backing.end; end != nil {
-		_ = errors.Join(end.consumer.Release(b.acquired), end.work.Sync()) // only a dead stream fails
+		_ = end.release(b.acquired) // only a dead stream fails
 	}
 	s.send(&wire.Message{Kind: wire.Return, Loan: loan})
 	b.backing.release()

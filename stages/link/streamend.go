@@ -1,18 +1,14 @@
 package link
 
 import (
+	"context"
 	"errors"
-	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/eglpipe/eglpipe/egl"
 	"github.com/eglpipe/eglpipe/frame"
 	"github.com/eglpipe/eglpipe/internal/cuda"
+	"github.com/eglpipe/eglpipe/internal/unixsock"
 )
-
-// handshakeTime is a thousand times what connecting takes.
-const handshakeTime = 300 * time.Millisecond
 
 // streamEnd is one side of an EGLStream between processes.
 type streamEnd struct {
@@ -41,18 +37,56 @@ func openEnd(open func(*egl.Display) (*egl.Stream, error)) (_ *streamEnd, err er
 }
 
 func connectConsumer(fd int) (*streamEnd, error) {
-	e, err := openEnd(func(d *egl.Display) (*egl.Stream, error) { return d.ImportStream(fd) })
-	if err != nil {
+	if _, err := egl.Open(); err != nil { // which takes longer than a handshake may
 		return nil, err
 	}
-	err = handshake(fd, func() (err error) {
-		e.consumer, err = e.stream.ConnectConsumer(frame.DeviceMemory, uintptr(e.work))
+	line := lineOf(fd)
+	defer unixsock.CloseFD(line)
+	var e *streamEnd
+	err := handshake(line, func() (err error) {
+		if e, err = openEnd(func(d *egl.Display) (*egl.Stream, error) { return d.ImportStream(fd) }); err == nil {
+			e.consumer, err = e.stream.ConnectConsumer(frame.DeviceMemory, uintptr(e.work))
+		}
 		return err
 	})
-	if err != nil {
-		return nil, errors.Join(err, e.close())
+	if err != nil && e != nil {
+		err = errors.Join(err, e.close())
 	}
-	return e, nil
+	return e, err
+}
+
+// cancelled makes a wait look once.
+var cancelled = func() context.Context {
+	ctx, cancel := context.WithCancel(context.Background())
+	cancel()
+	return ctx
+}()
+
+// acquire takes a frame that is in the stream already, so a wait means a fault. Giving up for
+// the caller's sake would lose the frame.
+func (e *streamEnd) acquire(ctx context.Context) (egl.Acquired, error) {
+	a, err := e.consumer.Acquire(cancelled)
+	if errors.Is(err, context.Canceled) {
+		patient, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace)
+		defer cancel()
+		if a, err = e.consumer.Acquire(patient); errors.Is(err, context.DeadlineExceeded) {
+			err = errors.New("no frame came through the EGLStream")
+		}
+	}
+	return a, errors.Join(err, e.work.Sync())
+}
+
+func (e *streamEnd) release(a egl.Acquired) error {
+	return errors.Join(e.consumer.Release(a), e.work.Sync())
+}
+
+func (e *streamEnd) present(pages *frame.Buffer) error {
+	return errors.Join(e.producer.Present(pages), e.work.Sync())
+}
+
+func (e *streamEnd) takeBack(ctx context.Context) error {
+	_, err := e.producer.Return(ctx)
+	return errors.Join(err, e.work.Sync())
 }
 
 func (e *streamEnd) close() (err error) {
@@ -63,21 +97,4 @@ func (e *streamEnd) close() (err error) {
 		err = e.consumer.Close()
 	}
 	return errors.Join(err, e.stream.Close(), e.work.Close())
-}
-
-// handshake calls work, which connects an end. The driver then waits for the other process,
-// and holds up all of CUDA in this one. If that has frozen, cutting the stream's socket ends
-// the wait as its death would.
-func handshake(streamFD int, work func() error) error {
-	cut := make(chan struct{})
-	timer := time.AfterFunc(handshakeTime, func() {
-		defer close(cut)
-		_ = unix.Shutdown(streamFD, unix.SHUT_RDWR) // a driver whose descriptor is no socket is left to itself
-	})
-	err := work()
-	if !timer.Stop() {
-		<-cut
-		return egl.ErrDisconnected
-	}
-	return err
 }

@@ -148,8 +148,8 @@ func (r *reader) advance(ctx context.Context) (*frame.Frame, error) {
 		return nil, r.follow(m.Stream, m.fd != unixsock.NoFD)
 	case wire.Lend:
 		return r.take(ctx, &m)
-	case wire.Call:
-		s.answer()
+	case wire.Call, wire.Show:
+		return nil, s.answer(ctx, &m)
 	case wire.Withdraw:
 		s.withdraw()
 	case wire.End:

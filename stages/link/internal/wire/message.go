@@ -44,6 +44,7 @@ const (
 	Withdraw                 // the frames of the last description are over, and its EGLStream is about to close
 	End                      // the stream is over
 	Call                     // asks for Ready again, as a sign of life
+	Show                     // a buffer is in the EGLStream, only to be acquired and released; then Ready
 )
 
 // Message has the fields of every kind.
@@ -71,7 +72,7 @@ type Frame struct {
 var order = binary.LittleEndian
 
 // bodyBytes has the size of each kind that has a fixed one.
-var bodyBytes = map[Kind]int{Hello: 2, Ready: 4, Taken: 1, Return: 1, Leave: 0, Lend: 2 + 8*(3+2*frame.MaxPlanes), Withdraw: 0, End: 0, Call: 0}
+var bodyBytes = map[Kind]int{Hello: 2, Ready: 4, Taken: 1, Return: 1, Leave: 0, Lend: 2 + 8*(3+2*frame.MaxPlanes), Withdraw: 0, End: 0, Call: 0, Show: 0}
 
 const (
 	gpuFlag = 1 << iota
@@ -137,7 +138,7 @@ func Parse(b []byte) (m Message, err error) {
 		m.Epoch = order.Uint32(b)
 	case Taken, Return:
 		m.Loan = b[0]
-	case Leave, Withdraw, End, Call:
+	case Leave, Withdraw, End, Call, Show:
 	case Refusal:
 		m.Text = string(b)
 	case Describe:

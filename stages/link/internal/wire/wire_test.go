@@ -34,6 +34,7 @@ var version1 = map[string]Message{
 	"EGLP\x01\x09": {Kind: Withdraw},
 	"EGLP\x01\x0a": {Kind: End},
 	"EGLP\x01\x0b": {Kind: Call},
+	"EGLP\x01\x0c": {Kind: Show},
 }
 
 func TestMessagesHaveTheirDocumentedBytes(t *testing.T) {
