@@ -21,3 +21,10 @@ var origin = sync.OnceValue(func() (zero time.Time) {
 	}
 	return zero
 })
+
+// timeAt returns the time that lies a span after zero. Its date is by the present setting of
+// the clock, which a board without a battery gets from NTP or GPS only after its start.
+func timeAt(zero time.Time, span time.Duration) time.Time {
+	now := time.Now()
+	return now.Add(span - now.Sub(zero))
+}

@@ -71,6 +71,12 @@ func (h *hub) accept() {
 func (h *hub) admit(s *subscriber) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	select {
+	case <-h.closing: // Close may have passed, and would then wait for this one for ever
+		s.conn.Close()
+		return
+	default:
+	}
 	if len(h.subscribers) == maxSubscribers {
 		s.refuse(fmt.Errorf("it has %d subscribers already, which is the limit", maxSubscribers))
 		return
@@ -93,8 +99,8 @@ func (h *hub) wake() {
 	}
 }
 
-// await lets go of the lock until something changes. Once the run is stopping, all waits
-// together last for the grace, and only while there is a subscriber; it then returns false.
+// await lets go of the lock until something changes. Once the run is stopping, it waits only
+// while there is a subscriber, and until no frame has gone out for the grace; it then returns false.
 func (h *hub) await() bool {
 	if h.stopping.Err() != nil {
 		if h.deadline.IsZero() {
@@ -143,6 +149,7 @@ func (h *hub) tellOfWait() {
 
 // started follows each frame. From the first on, only a file waits, and for one subscriber.
 func (h *hub) started() {
+	h.deadline = time.Time{}
 	if h.told, h.quorum = false, min(h.quorum, 1); !h.lossless() {
 		h.quorum = 0
 	}

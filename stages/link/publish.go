@@ -70,7 +70,7 @@ func (p Publish) Plan(in []pipeline.Feed, _ *pipeline.Machine) (pipeline.Contrac
 		if err != nil {
 			return nil, &pipeline.KeyError{Key: "socket", Err: err}
 		}
-		return &publisher{hub: h, env: env}, nil
+		return &publisher{hub: h, env: env, wanted: quorum}, nil
 	}
 	return pipeline.Contract{
 		Access: pipeline.Untouched, Inputs: []pipeline.Needs{{Holds: lendable}}, Blocks: !in[0].Live || quorum > 0,
@@ -81,7 +81,8 @@ func (p Publish) Plan(in []pipeline.Feed, _ *pipeline.Machine) (pipeline.Contrac
 // publisher offers the frames of one plan.
 type publisher struct {
 	*hub
-	env *pipeline.Env
+	env    *pipeline.Env
+	wanted int // the quorum by this plan
 }
 
 func (p *publisher) Process(ctx context.Context, in []*frame.Frame, _ *frame.Frame) error {
@@ -90,6 +91,10 @@ func (p *publisher) Process(ctx context.Context, in []*frame.Frame, _ *frame.Fra
 	if p.offer == nil {
 		if err := p.describe(newOffer(p.env, in[0], p.epochs+1)); err != nil {
 			return err
+		}
+		if p.number > 0 { // behind a subscribe, a file may follow a live source
+			p.quorum = p.wanted
+			p.started()
 		}
 	}
 	p.number++

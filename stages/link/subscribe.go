@@ -189,7 +189,7 @@ func (r *reader) take(ctx context.Context, m *letter) (*frame.Frame, error) {
 		r.dropped.Add(m.Frame.Number - s.number - 1)
 	}
 	s.number = m.Frame.Number
-	f.Time, f.Captured = m.Frame.Time+r.shift, origin().Add(time.Duration(m.Frame.Captured))
+	f.Time, f.Captured = m.Frame.Time+r.shift, timeAt(origin(), time.Duration(m.Frame.Captured))
 	if !r.last.Captured.IsZero() && f.Time <= r.last.Time {
 		f.Time = r.last.Time + max(f.Captured.Sub(r.last.Captured), time.Microsecond)
 		r.shift = f.Time - m.Frame.Time
