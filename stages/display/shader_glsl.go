@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/eglpipe/eglpipe/frame"
 )
@@ -27,7 +29,7 @@ var (
 	comment      = regexp.MustCompile(`(?s)//[^\n]*|/\*.*?\*/`)
 	directive    = regexp.MustCompile(`(?m)^[ \t]*#[ \t]*(version|line)\b(.*)`)
 	inputLayout  = regexp.MustCompile(`\blayout\s*\([^()]*\)\s*in\s`)
-	inputName    = regexp.MustCompile(`\b(?:varying|in)\s+` + precision + `(\w+)\s+(\w+)\s*;`)
+	inputName    = regexp.MustCompile(`\b(?:varying|in)\s+` + precision + `(\w+)\s+(\w+(?:\s*,\s*\w+)*)\s*;`)
 	outputName   = regexp.MustCompile(`\bout\s+` + precision + `vec4\s+(\w+)\s*;`)
 	word         = regexp.MustCompile(`\w+`)
 	textureCall  = regexp.MustCompile(`\b(texture(?:2D)?(?:Proj)?(?:Lod|Grad|Gather)?(?:Offsets?|EXT)?|texelFetchOffset)\s*\(`)
@@ -37,9 +39,24 @@ var (
 // blank returns space that has as many lines as text.
 func blank(text string) string { return " " + strings.Repeat("\n", strings.Count(text, "\n")) }
 
+// plainSpace undoes what copying from a web page does to spaces.
+func plainSpace(r rune) rune {
+	switch {
+	case unicode.Is(unicode.Zs, r):
+		return ' '
+	case unicode.Is(unicode.Cf, r): // has no width
+		return -1
+	}
+	return r
+}
+
 func parseGLSL(text string, blame func(line int, fault string) error) (*glsl, error) {
 	g := &glsl{version: "100", output: "gl_FragColor"}
-	text = comment.ReplaceAllStringFunc(text, blank)
+	text = strings.Map(plainSpace, comment.ReplaceAllStringFunc(text, blank))
+	if at := strings.IndexFunc(text, func(r rune) bool { return r > unicode.MaxASCII }); at >= 0 { // Mesa would take it for the end
+		r, _ := utf8.DecodeRuneInString(text[at:])
+		return nil, blame(1+strings.Count(text[:at], "\n"), fmt.Sprintf("%#U is not ASCII, which GLSL needs outside comments; type it again", r))
+	}
 	for _, at := range directive.FindAllStringSubmatchIndex(text, -1) {
 		if text[at[2]:at[3]] != "version" {
 			continue
@@ -55,12 +72,14 @@ func parseGLSL(text string, blame func(line int, fault string) error) (*glsl, er
 		uses[w]++
 	}
 	for _, at := range inputName.FindAllStringSubmatchIndex(g.body, -1) {
-		switch kind, name := g.body[at[2]:at[3]], g.body[at[4]:at[5]]; {
-		case uses[name] == 1:
-		case kind == "vec2" && (g.coordinate == "" || g.coordinate == name):
-			g.coordinate = name
-		default: // NVIDIA's linker would let it pass, without a value
-			return nil, blame(1+strings.Count(g.body[:at[0]], "\n"), "nothing sets "+name+": a shader has one varying input, the vec2 coordinate")
+		for _, name := range word.FindAllString(g.body[at[4]:at[5]], -1) {
+			switch {
+			case uses[name] == 1:
+			case g.body[at[2]:at[3]] == "vec2" && (g.coordinate == "" || g.coordinate == name):
+				g.coordinate = name
+			default: // NVIDIA's linker would let it pass, without a value
+				return nil, blame(1+strings.Count(g.body[:at[0]], "\n"), "nothing sets "+name+": a shader has one varying input, the vec2 coordinate")
+			}
 		}
 	}
 	switch {
@@ -70,6 +89,9 @@ func parseGLSL(text string, blame func(line int, fault string) error) (*glsl, er
 		if g.output = ""; outputName.MatchString(g.body) {
 			g.output = outputName.FindStringSubmatch(g.body)[1]
 		}
+	case outputName.MatchString(g.body) && uses["gl_FragColor"]+uses["gl_FragData"] == 0:
+		line := 1 + strings.Count(g.body[:outputName.FindStringIndex(g.body)[0]], "\n")
+		return nil, blame(line, "version 100, the default, has no out variables; begin the shader with #version 300 es")
 	case uses["gl_FragData"] > 0:
 		g.output = "gl_FragData[0]"
 	}
@@ -135,6 +157,7 @@ func (g *glsl) fragmentShader(in setting) string {
 			extension = "#extension GL_OES_EGL_image_external : require"
 		}
 	}
+	swaps["samplerExternalOES"] = sampler // on any other hand-over, it would read black
 	if in.out == frame.EGLStream {
 		swaps["main"] = "eglpipe_main"
 		ending = fmt.Sprintf("void main() { eglpipe_main(); %s = %[1]s.bgra; }\n", g.output)

@@ -301,11 +301,15 @@ func TestAShaderGetsItsInterface(t *testing.T) {
 	}{
 		"310 with locations": {display.Shader{Source: `// a comment in front
 			#version 310 es
-			layout(binding = 0) uniform sampler2D t; layout(location = 3) in vec2 p; layout(location = 0) out vec4 c;
+			layout(binding = 2) uniform sampler2D t; layout(location = 3) in vec2 p; layout(location = 0) out vec4 c;
 			void main() { c = textureLod(t, p, 0.0); }`}, same},
 		"320": {display.Shader{Source: "#version 320 es\nuniform sampler2D t; in vec2 p; out vec4 c; void main() { c = texture(t, p); }"}, same},
 		"as saved on Windows": {display.Shader{Source: "\ufeff#version 100\r\n/* né\r\n*/\r\n#ifdef GL_ES\r\nprecision lowp float;\r\n#endif\r\n" +
 			"uniform sampler2D t;\r\nvarying vec2 p;\r\nvoid main() { gl_FragData[0] = texture2D(t, p, 0.0); } // the end"}, same},
+		"as copied from a web page": {display.Shader{Source: "#version\u00a0300 es\nuniform sampler2D t; in vec2 spare, p; out vec4 c;\n" +
+			"void main() {\u200b\n\u00a0\u00a0c = texture(t, p); }"}, same},
+		"written for an external texture": {display.Shader{Source: `#extension GL_OES_EGL_image_external : require
+			uniform samplerExternalOES t; varying vec2 p; void main() { gl_FragColor = texture2D(t, p); }`}, same},
 		"sizes, time and frame": {display.Shader{Size: image.Pt(9, 5), Source: head + `uniform vec2 size; uniform ivec2 input_size; uniform float time; uniform uint frame;
 			void main() { color = vec4(size.x * 10.0 + size.y, input_size.x - 1200 + input_size.y, time * 300.0, frame) / 255.0; }`}, flat([4]byte{95, 90, 20, 2})},
 		"params": {display.Shader{

@@ -63,6 +63,7 @@ func (s Shader) setUniforms(p *pass, text *glsl, in setting) error {
 				fault("%s would be a second sampler, but a shader has one input", name)
 			}
 			sampler = name
+			gles2.Uniform1i(u.location, 0) // whatever binding it names
 		case u.count == 0 || u.location < 0:
 			fault("the uniform %s cannot be set; use float, int, uint, bool, their vectors or square matrices, outside a block", name)
 		case isParam:

@@ -36,8 +36,8 @@ func (s Shader) compile(in setting) (*pass, error) {
 	}
 	p := &pass{program: program, size: in.to}
 	err = s.setUniforms(p, text, in)
-	if text.output == "" {
-		err = errors.Join(err, s.blame(0, "the shader needs one output, declared like out vec4 color;"))
+	if text.output == "" || gles2.GetFragDataLocation(program.name, gles2.Str(text.output+"\x00")) > 0 {
+		err = errors.Join(err, s.blame(0, "the shader needs one output, at location 0, declared like out vec4 color;"))
 	}
 	if err != nil {
 		p.close()
