@@ -40,3 +40,13 @@ eg_property eg_property_of(GParamSpec *spec) {
 	return (eg_property){spec->name,   EG_MENU,       menu->minimum, menu->maximum, G_PARAM_SPEC_ENUM(spec)->default_value,
 	                     menu->values, menu->n_values};
 }
+
+gboolean eg_keeps(const char *factory, const char *name, const char *value) {
+	g_autoptr(GstElement) element = gst_element_factory_make(factory, NULL);
+	if (!element)
+		return FALSE;
+	g_autofree char *kept = NULL;
+	g_object_set(gst_object_ref_sink(element), name, value, NULL);
+	g_object_get(element, name, &kept, NULL);
+	return !g_strcmp0(kept, value);
+}

@@ -16,3 +16,5 @@ typedef struct {
 // Returns a list for g_free of those that can be written and are not inherited.
 GParamSpec **eg_properties(const char *factory, guint *count);
 eg_property eg_property_of(GParamSpec *spec);
+// Reports whether a new element has this value in a text property after it was set.
+gboolean eg_keeps(const char *factory, const char *name, const char *value);

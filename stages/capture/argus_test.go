@@ -42,7 +42,7 @@ func capturesFromArgus(t *testing.T) {
 				Controls: map[string]string{"Saturation": "0.5", "aelock": "on"},
 			}},
 			"csi:1 sends nv12 322x242 at 28 fps",
-			[]string{"sensor-id=1", "sensor-mode=1", "exposuretimerange=4000000 4000000", "gainrange=2.5 2.5", "ispdigitalgainrange=1 1", "wbmode=auto", "saturation=0.5", "aelock=true"},
+			[]string{"sensor-id=1", "sensor-mode=1", "ispdigitalgainrange=1 1", "wbmode=auto", "saturation=0.5", "aelock=true"},
 		},
 	} {
 		t.Run(c.want, func(t *testing.T) {
@@ -54,6 +54,9 @@ func capturesFromArgus(t *testing.T) {
 			format, notes := hold(t, r, 20, 256, frame.DeviceMemory)
 			wantText(t, format.String()+notes, c.want, "copies 2, scarce true", "block-linear")
 			log.want(1, c.properties...)
+			if c.camera.Gain != nil { // each is first tried on a spare element
+				log.want(2, "exposuretimerange=4000000 4000000", "gainrange=2.5 2.5")
+			}
 			if n := log.count("register"); n < 6 || n > 8 {
 				t.Errorf("%d registrations for a pool of 8", n)
 			}
@@ -85,6 +88,8 @@ func refusesWhatArgusLacks(t *testing.T) {
 		{Camera{FPS: 60, Tuning: Tuning{SensorMode: new(2)}}, "fps", "no mode at 60 fps"},
 		{Camera{Tuning: Tuning{SensorMode: new(5)}}, "sensor_mode", "no mode 5"},
 		{Camera{Tuning: Tuning{Exposure: time.Microsecond}}, "exposure", "13µs to 683.71ms"},
+		{Camera{Tuning: Tuning{Exposure: 20 * time.Microsecond}}, "exposure", `would ignore exposuretimerange "20000 20000"`},
+		{Camera{Tuning: named("exposuretimerange", "13000 8000000")}, "controls.exposuretimerange", "would ignore"},
 		{Camera{Tuning: Tuning{Exposure: 40 * time.Millisecond}}, "exposure", "at most 33.333ms"},
 		{Camera{Tuning: Tuning{Gain: new(16.0)}}, "gain", "1 to 10.68"},
 		{Camera{Tuning: Tuning{Focus: new(3)}}, "focus", "cannot move a lens"},

@@ -100,6 +100,9 @@ func (a *adjustment) checkLists() {
 		switch has := func(n int) bool { return len(words) == n && len(numbers) == n }; {
 		case strings.HasSuffix(c.Name, "range") && (!has(2) || numbers[0] > numbers[1]):
 			a.refuse(c.key, `%s %s is not a least and a most, such as "1 8"`, c.Name, settings.Quote(c.text))
+		case strings.HasSuffix(c.Name, "range") && a.problems == nil && !gst.ArgusTakes(c.Name, c.text):
+			a.refuse(c.key, "%s would ignore %s %s; JetPack 4's takes exposures of 34µs to 358ms, gains of 1 to 16 and ISP gains of 1 to 256",
+				gst.Argus, c.Name, settings.Quote(c.text))
 		case c.Name == "aeregion" && !has(5):
 			a.refuse(c.key, `%s %s is not left, top, right, bottom and weight, such as "0 0 256 256 1"`, c.Name, settings.Quote(c.text))
 		}

@@ -26,6 +26,7 @@ static State *state_of(gpointer element) {
 
 static void set(GObject *o, guint id, const GValue *value, GParamSpec *spec) {
   GValue *v = &state_of(o)->values[id];
+  if (g_str_equal(spec->name, "exposuretimerange") && g_ascii_strtod(g_value_get_string(value), NULL) < 34000) return;
   g_value_unset(v);
   g_value_copy(value, g_value_init(v, spec->value_type));
   g_autofree char *text = G_VALUE_HOLDS_STRING(v) ? g_value_dup_string(v) : gst_value_serialize(v);
