@@ -25,11 +25,15 @@ GstPadProbeReturn eg_answer_allocation(GstPad *pad, GstPadProbeInfo *info, gpoin
 		return GST_PAD_PROBE_OK;
 	GstCaps *caps;
 	GstVideoInfo video;
-	gst_query_parse_allocation(query, &caps, NULL);
+	gboolean wants_pool;
+	gst_query_parse_allocation(query, &caps, &wants_pool);
 	if (!caps || !gst_video_info_from_caps(&video, caps))
 		return GST_PAD_PROBE_OK;
 
 	g_mutex_lock(&p->lock);
+	// Before new caps, Jetson's decoder asks without need, and takes the answer to mean that its pool may go.
+	if (!wants_pool && !g_strcmp0(p->decoder, "nvv4l2decoder") && eg_is_nvmm(caps))
+		eg_await_surfaces(p);
 	p->queries = p->queried && gst_caps_is_equal(caps, p->queried) ? p->queries + 1 : 1;
 	gst_caps_replace(&p->queried, caps);
 	eg_pool_kind kind = pool_for(p->decoder, video.width, p->queries);

@@ -90,6 +90,20 @@ void eg_end_nvmm(eg_pipeline *p, int surfaces, gboolean encoded) {
 		eg_append(p, downloader);
 }
 
+void eg_return_surface(eg_pipeline *p) {
+	g_mutex_lock(&p->lock);
+	p->lent--;
+	g_cond_broadcast(&p->changed);
+	g_mutex_unlock(&p->lock);
+}
+
+// The limit is for a stage that keeps a frame until the next comes.
+void eg_await_surfaces(eg_pipeline *p) {
+	while ((p->lent || p->slot.sample) && !p->closing)
+		if (!g_cond_wait_until(&p->changed, &p->lock, g_get_monotonic_time() + G_TIME_SPAN_SECOND))
+			return;
+}
+
 void eg_divert_printf(void) {
 	fflush(stdout);
 	stdout = stderr;

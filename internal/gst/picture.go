@@ -22,6 +22,7 @@ func (p *Picture) Release() {
 	C.eg_unmap(&p.c)
 	if pipe := p.keeps; pipe != nil {
 		p.keeps = nil
+		C.eg_return_surface(pipe.c) // which lasts until the count is 0
 		pipe.count(-1)
 	}
 }

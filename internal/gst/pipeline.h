@@ -36,6 +36,7 @@ typedef struct {
 	GCond changed;
 	eg_slot slot;
 	gboolean live, started, ended, closing, interrupted;
+	int lent;  // NVMM pictures that were pulled and not yet returned
 	int pulls; // begun, up to 2
 	int orientation;
 	guint64 dropped;
@@ -136,6 +137,10 @@ gboolean eg_gives_only_nvmm(GstPad *pad);
 void eg_end_nvmm(eg_pipeline *p, int surfaces, gboolean encoded);
 // Links a pad to the sink through such an element.
 void eg_download_late(eg_pipeline *p, GstPad *pad);
+// Tells that a pulled NVMM picture has been released. Any thread may call it.
+void eg_return_surface(eg_pipeline *p);
+// Waits, with the lock held, until no NVMM picture is in use, or none has come back for a second.
+void eg_await_surfaces(eg_pipeline *p);
 void eg_divert_printf(void);
 
 // foreign.c

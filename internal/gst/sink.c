@@ -96,6 +96,8 @@ eg_status eg_pull(eg_pipeline *p, eg_picture *picture) {
 	eg_slot slot = p->slot;
 	eg_status status = slot.sample ? EG_PICTURE : p->error ? EG_FAILED : p->ended ? EG_END : EG_INTERRUPTED;
 	p->slot.sample = NULL;
+	GstCaps *caps = slot.sample ? gst_sample_get_caps(slot.sample) : NULL;
+	p->lent += caps && eg_is_nvmm(caps);
 	p->interrupted = FALSE;
 	picture->dropped = p->dropped;
 	picture->warned = p->warning != NULL;

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"image"
 	"testing"
+	"time"
 
 	"github.com/eglpipe/eglpipe/frame"
 	"github.com/eglpipe/eglpipe/internal/cuda"
@@ -129,6 +130,26 @@ func decodesIntoNVMM(t *testing.T) {
 		wantText(t, format.String()+notes, "96x64", "copies 0", "decoded by nvv4l2decoder", "block-linear")
 		log.want(16, "register")
 		log.want(1, "num-extra-surfaces=7", "bufapi-version=true")
+	})
+	t.Run("a change of size waits for the old frames", func(t *testing.T) {
+		log := watch(t)
+		r, err := File{Path: path}.Open(t.Context(), onTheGPU)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer func() { _ = r.Close() }()
+		for i := range 13 {
+			f, err := r.Read(t.Context())
+			if err != nil {
+				t.Fatal(err)
+			}
+			if i == 11 { // the last of the first size
+				time.Sleep(30 * time.Millisecond)
+				log.want(0, "reclaim")
+			}
+			f.Release()
+		}
+		log.want(1, "reclaim")
 	})
 	t.Run("round a loop", func(t *testing.T) {
 		watch(t)

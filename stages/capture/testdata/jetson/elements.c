@@ -165,6 +165,12 @@ G_DEFINE_TYPE(Decoder, decoder, GST_TYPE_VIDEO_DECODER)
 
 static gboolean decoder_format(Decoder *d, GstVideoCodecState *in) {
   if (!in->info.width) return TRUE;
+  g_autoptr(GstCaps) old = gst_pad_get_current_caps(d->srcpad);
+  if (old) {  // V4L2's decoders ask for their buffers back in this way
+    g_autoptr(GstQuery) query = gst_query_new_allocation(old, FALSE);
+    gst_pad_peer_query(d->srcpad, query);
+    note("reclaim");
+  }
   GstVideoCodecState *out = gst_video_decoder_set_output_state(d, GST_VIDEO_FORMAT_NV12, in->info.width, in->info.height, in);
   out->caps = gst_video_info_to_caps(&out->info);
   gst_caps_set_features(out->caps, 0, gst_caps_features_from_string("memory:NVMM"));
