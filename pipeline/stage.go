@@ -156,6 +156,17 @@ type Worker interface {
 	Close() error
 }
 
+// WorkerFunc is a [Worker] that has nothing to close.
+type WorkerFunc func(ctx context.Context, in []*frame.Frame, out *frame.Frame) error
+
+// Process calls f.
+func (f WorkerFunc) Process(ctx context.Context, in []*frame.Frame, out *frame.Frame) error {
+	return f(ctx, in, out)
+}
+
+// Close does nothing.
+func (WorkerFunc) Close() error { return nil }
+
 // KeyError blames one of a stage's keys, so that the message can give its line.
 // Validate, Plan and Open may return it, or several joined with errors.Join.
 type KeyError struct {

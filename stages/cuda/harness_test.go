@@ -84,8 +84,11 @@ func (h *harness) must(err error) {
 	}
 }
 
-// aligned as padding puts every row on a multiple of 4, as GStreamer does.
-const aligned = -1
+// As padding, these put every row on a multiple: of 4 as GStreamer does, or of 128 as a pool does.
+const (
+	aligned = -4
+	pooled  = -128
+)
 
 // place lays a frame out with pad bytes of canary after each row but the last.
 func (h *harness) place(side int, f frame.Format, pad int) *frame.Frame {
@@ -93,8 +96,9 @@ func (h *harness) place(side int, f frame.Format, pad int) *frame.Frame {
 	for i := range f.Pixel.Planes() {
 		rowBytes, rows := f.Plane(i)
 		pitch, tail := rowBytes+pad, 0
-		if pad == aligned {
-			pitch, tail = (rowBytes+3)&^3, -rowBytes&3
+		if pad < 0 {
+			tail = -rowBytes & (-pad - 1)
+			pitch = rowBytes + tail
 		}
 		block, start := h.blocks[side][i], blockBytes-(rows-1)*pitch-rowBytes-tail
 		out.Planes[i] = frame.Plane{Data: block.Data[start:blockBytes], Ptr: block.Ptr + uintptr(start), Pitch: pitch}
@@ -105,12 +109,18 @@ func (h *harness) place(side int, f frame.Format, pad int) *frame.Frame {
 
 func (h *harness) run(c trial, pad int) rig.Picture {
 	h.t.Helper()
-	return h.work(c.String(), plan(h.t, c.op, c.feed()).Work.(sampling), c.in, pad)
+	contract := plan(h.t, c.op, c.feed())
+	return h.process(c.String(), contract.Work, contract.Format, c.in, pad)
 }
 
 func (h *harness) work(what string, work sampling, picture rig.Picture, pad int) rig.Picture {
 	h.t.Helper()
-	in, out := h.place(0, picture.Format, pad), h.place(1, work.job.To, pad)
+	return h.process(what, work, work.job.To, picture, pad)
+}
+
+func (h *harness) process(what string, work pipeline.Work, to frame.Format, picture rig.Picture, pad int) rig.Picture {
+	h.t.Helper()
+	in, out := h.place(0, picture.Format, pad), h.place(1, to, pad)
 	frame.CopyPixels(in, picture.Frame())
 	w, err := work.Start(&h.env)
 	if err == nil {

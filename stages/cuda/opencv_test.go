@@ -1,7 +1,6 @@
 package cuda
 
 import (
-	"bytes"
 	_ "embed"
 	"encoding/json"
 	"fmt"
@@ -37,12 +36,16 @@ func againstOpenCV(t *testing.T, rivals []rival) {
 	h := newHarness(t, pipeline.CPU)
 	var requests []map[string]any
 	for _, r := range rivals {
-		size, data := r.in.Format.Size, bytes.Join(r.in.Planes, nil)
-		shape := []int{size.Y, size.X, -1}
-		if len(r.in.Planes) > 1 {
-			shape = []int{-1, size.X}
+		var planes []map[string]any
+		for i, data := range r.in.Planes {
+			_, rows := r.in.Format.Plane(i)
+			across := r.in.Format.Size.X
+			if i > 0 && r.in.Format.Pixel != frame.I444 {
+				across = (across + 1) / 2
+			}
+			planes = append(planes, map[string]any{"Bytes": data, "Shape": []int{rows, across, -1}, "Wide": numberBytes(r.in.Format) == 2})
 		}
-		requests = append(requests, map[string]any{"Bytes": data, "Shape": shape, "Call": r.call})
+		requests = append(requests, map[string]any{"Planes": planes, "Call": r.call})
 	}
 	path := filepath.Join(t.TempDir(), "requests.json")
 	h.must(os.WriteFile(path, []byte(literal(t, requests)), 0o600))
@@ -50,7 +53,7 @@ func againstOpenCV(t *testing.T, rivals []rival) {
 	h.must(json.Unmarshal(testkit.Tool(t, python, "-c", openCVScript, path), &results))
 	for i, r := range rivals {
 		got := h.run(r.trial, 0)
-		compare(t, r.call, got, numbers(rig.Picture{Format: got.Format, Planes: results[i : i+1]}), r.tolerance)
+		compare(t, fmt.Sprint(r.call, " of ", r.in.Format), got, numbers(rig.Picture{Format: got.Format, Planes: results[i : i+1]}), r.tolerance)
 	}
 }
 

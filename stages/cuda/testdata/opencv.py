@@ -1,7 +1,8 @@
 """Runs OpenCV for the operator tests.
 
-The argument is a JSON file with a list of requests. Each has the bytes of a picture, their
-shape, and an expression of `picture`. The results' bytes are printed as a JSON list.
+The argument is a JSON file with a list of requests. Each has the planes of a picture, and an
+expression of `planes` or `picture`, which is all of them as one array. An expression gives an
+array, or a list of planes. The results' bytes are printed as a JSON list.
 """
 import base64
 import json
@@ -18,10 +19,18 @@ def undistort(picture, fisheye, k, d, r, p):
     return cv2.remap(picture, *maps, cv2.INTER_LINEAR)
 
 
+def plane(described):
+    samples = np.frombuffer(base64.b64decode(described["Bytes"]), np.uint16 if described["Wide"] else np.uint8)
+    return samples.reshape(described["Shape"])
+
+
 def answer(request):
-    picture = np.frombuffer(base64.b64decode(request["Bytes"]), np.uint8).reshape(request["Shape"])
-    result = eval(request["Call"], globals(), {"picture": picture})
-    return base64.b64encode(result.tobytes()).decode()
+    planes = [plane(p) for p in request["Planes"]]
+    picture, width = planes[0], planes[0].shape[1]
+    if len(planes) > 1 and sum(p.size for p in planes) % width == 0:
+        picture = np.concatenate([p.ravel() for p in planes]).reshape(-1, width)
+    result = eval(request["Call"], {**globals(), "picture": picture, "planes": planes})
+    return base64.b64encode(b"".join(p.tobytes() for p in (result if isinstance(result, list) else [result]))).decode()
 
 
 with open(sys.argv[1], encoding="utf-8") as requests:
