@@ -12,6 +12,7 @@ type Frame struct {
 	Format Format
 	Buffer
 	Meta
+	Results Results
 
 	refs    atomic.Int32
 	recycle func(*Frame)

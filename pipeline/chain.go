@@ -104,7 +104,9 @@ func (c *chain) finish() {
 		w.reader.chain.inbox.close(w)
 	}
 	for _, t := range slices.Backward(c.tasks) {
-		t.releaseInputs()
+		if t.releaseInputs(); t.trail != nil {
+			t.trail.close()
+		}
 		c.failOn(t.node, t.close())
 	}
 	if c.stream != nil {

@@ -14,6 +14,8 @@ func (c *chain) copyInto(ctx context.Context, p *place, src *frame.Frame) (*fram
 		return nil, err
 	}
 	dst.Meta = src.Meta
+	dst.Results.Reset()
+	dst.Results.Merge(&src.Results)
 	if p.from.onlyGL() || p.image != nil && !p.arrays || p.memory != Device && src.Memory != Device {
 		err = copyOnCPU(ctx, dst, src)
 	} else {

@@ -16,6 +16,7 @@ import (
 type execution struct {
 	*Run
 	layout *layout
+	part   *part
 	steps  []*step // those of one part
 	wires  map[*link]*wire
 	tasks  map[*step]*task
@@ -29,10 +30,17 @@ type execution struct {
 
 // execute runs one part of a plan until its sources end or change, and reports whether one changed.
 func (r *Run) execute(l *layout, p *part) bool {
-	e := &execution{Run: r, layout: l, wires: map[*link]*wire{}, tasks: map[*step]*task{}, pools: map[*place]*frame.Pool{}}
+	e := &execution{Run: r, layout: l, part: p, wires: map[*link]*wire{}, tasks: map[*step]*task{}, pools: map[*place]*frame.Pool{}}
 	e.steps = slices.DeleteFunc(slices.Clone(l.steps), func(s *step) bool { return !p.has[s.node] })
 	e.planned, e.endPlan = context.WithCancel(r.reading)
+	var watching sync.WaitGroup
+	defer watching.Wait()
 	defer e.endPlan()
+	watching.Go(func() {
+		if p.awaitStart(e.planned) {
+			e.endPlan()
+		}
+	})
 	chains := e.build()
 	defer context.AfterFunc(r.work, func() {
 		for _, c := range chains {
@@ -86,6 +94,7 @@ func (e *execution) build() []*chain {
 	for s, t := range e.tasks {
 		t.outlet = newOutlet(e, s)
 	}
+	e.layTrails()
 	return chains
 }
 
@@ -112,7 +121,7 @@ func (e *execution) allocator(s *step, p *place) func(frame.Format) (frame.Buffe
 		switch {
 		case p.drawn != frame.AutoVia:
 			return e.tasks[s].worker.(TargetAllocator).AllocTarget(f, p.arrays)
-		case p.image != nil && p.image.to.contract.Access == OnGL:
+		case p.image != nil && p.image.access == OnGL:
 			return e.tasks[p.image.to].worker.(ImageAllocator).AllocImage(f, p.arrays)
 		case p.image != nil:
 			return e.device.(frame.Sharer).AllocImage(f)
@@ -135,6 +144,7 @@ func (e *execution) pour(t *task) {
 			return
 		}
 		f.View = t.feed.View
+		t.announce(f)
 		read := e.now()
 		captured := f.Captured.Sub(e.epoch)
 		copying, err := t.outlet.send(e.work, f)
@@ -160,6 +170,18 @@ func (e *execution) endOfReading(t *tap, err error) {
 	case e.planned.Err() == nil || !errors.Is(err, e.planned.Err()):
 		// The frames before a cut are still delivered.
 		e.record(t.node.blame(err))
-		e.stop()
+		if t.ended = true; e.part.running.Add(-1) > 0 && e.tolerates(t.node) {
+			e.options.Log.Error(err.Error()+"; the other sources go on", "stage", t.node.name)
+		} else {
+			e.stop()
+		}
 	}
+}
+
+// tolerates reports whether a source is live, and feeds a stage that can do without it.
+func (e *execution) tolerates(source *Node) bool {
+	return slices.ContainsFunc(e.steps, func(s *step) bool {
+		return s.node.stage.Spec().Partial && len(s.node.from) > 1 &&
+			slices.ContainsFunc(s.in, func(k *link) bool { return k.from.feed.Live && k.from.feed.Source == source.name })
+	})
 }

@@ -8,6 +8,7 @@ type loss uint8
 const (
 	notLost loss = iota
 	thinned      // by max_fps, which is no drop
+	skipped      // by when, which is none either
 	queueFull
 	tooOld
 	unmatched

@@ -61,6 +61,7 @@ type Edge struct {
 	OnFull OnFull        `key:"on_full" doc:"What a full queue does. With auto, files wait and live sources keep the newest frame."`
 	MaxAge time.Duration `key:"max_age" min:"1us" doc:"A frame older than this, from capture, is dropped and counted."`
 	MaxFPS float64       `key:"max_fps" min:"0.0001" max:"100000" doc:"Thins frames by capture time. These are not drops."`
+	When   string        `key:"when" doc:"Frames pass only while this stage's latest frame has results. These are not drops."`
 }
 
 func (e Edge) edge() Edge { return e }

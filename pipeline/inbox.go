@@ -10,8 +10,10 @@ import (
 
 // inbox holds the queues in front of a chain's first step, and decides which frames meet.
 type inbox struct {
-	task *task
-	gate *gate // set if the step joins by sequence
+	task   *task
+	gate   *gate   // set if the step joins by sequence
+	latest *latest // set if it takes the latest of each input
+	live   bool    // any input is
 
 	mu       sync.Mutex
 	arrival  sync.Cond // wakes the reader
@@ -29,6 +31,10 @@ func newInbox(t *task, g *gate) *inbox {
 	if g != nil {
 		g.inbox = b
 	}
+	if t.contract.Join == Latest {
+		b.latest = newLatest(b)
+	}
+	b.live = slices.ContainsFunc(t.in, func(k *link) bool { return k.from.feed.Live })
 	return b
 }
 
@@ -41,6 +47,9 @@ func (b *inbox) put(w *wire, f *frame.Frame) {
 		return
 	}
 	w.waiting = append(w.waiting, queued{f, b.task.chain.now()})
+	if w.own != nil {
+		w.own.arrive(f)
+	}
 	b.arrival.Signal()
 	// The frame is in the queue while its writer waits, and a reader that is still waking up
 	// counts as having taken one. Both save a turn between the two threads.
@@ -59,6 +68,9 @@ func (b *inbox) put(w *wire, f *frame.Frame) {
 
 // take waits for the step's next inputs and sets them. It returns false at the end.
 func (b *inbox) take() bool {
+	if b.latest != nil {
+		defer b.latest.releaseSpent()
+	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for !b.aborted {
@@ -71,6 +83,10 @@ func (b *inbox) take() bool {
 		} else if b.takeReady() {
 			b.room.Broadcast()
 			return true
+		} else if b.latest != nil && len(b.latest.spent) > 0 {
+			b.mu.Unlock()
+			b.latest.releaseSpent()
+			b.mu.Lock()
 		} else if slices.ContainsFunc(b.task.wires, func(w *wire) bool { return !w.ended() }) {
 			b.sleepers = 1
 			b.arrival.Wait()
@@ -94,6 +110,16 @@ func (b *inbox) findUseless() (*wire, loss) {
 		}
 		if why := w.doom(f); why != notLost {
 			return w, why
+		}
+		if w.awaited != nil {
+			if found, known := w.awaited.foundAt(f.Seq); known && !found {
+				return w, skipped
+			}
+		}
+		if b.task.contract.Join == ByTime {
+			if why := b.hopeless(w); why != notLost {
+				return w, why
+			}
 		}
 		if b.gate == nil {
 			continue
@@ -125,29 +151,34 @@ func (b *inbox) complete(w *wire) (count int) {
 
 func (b *inbox) takeReady() bool {
 	wires := b.task.wires
-	if b.gate != nil {
-		if slices.ContainsFunc(wires, func(w *wire) bool { return w.first() == nil }) {
+	switch {
+	case b.latest != nil:
+		return b.latest.takeReady()
+	case b.task.contract.Join == ByTime:
+		return b.takeMatched()
+	case b.gate != nil:
+		if slices.ContainsFunc(wires, func(w *wire) bool { return w.ready() == nil }) {
 			return false
 		}
 		b.gate.joined(wires[0].first().Seq)
 		for i := range wires {
-			b.takeFrom(i)
+			b.task.inputs[i] = b.takeFrom(i)
 		}
 		return true
 	}
 	for range wires {
-		if b.turn = (b.turn + 1) % len(wires); wires[b.turn].first() != nil {
-			b.takeFrom(b.turn)
+		if b.turn = (b.turn + 1) % len(wires); wires[b.turn].ready() != nil {
+			b.task.inputs[b.turn] = b.takeFrom(b.turn)
 			return true
 		}
 	}
 	return false
 }
 
-func (b *inbox) takeFrom(i int) {
+func (b *inbox) takeFrom(i int) *frame.Frame {
 	w := b.task.wires[i]
 	q := w.remove(0)
-	b.task.inputs[i], b.taken = q.frame, b.task.chain.now()
+	b.taken = b.task.chain.now()
 	w.counts.wait.add(b.taken - q.since)
 	if w.slow > 0 {
 		w.slow--
@@ -155,6 +186,7 @@ func (b *inbox) takeFrom(i int) {
 			g.choose(q.frame.Seq)
 		}
 	}
+	return q.frame
 }
 
 // close says that a wire brings no more frames.
@@ -176,6 +208,9 @@ func (b *inbox) update(change func()) {
 
 // empty releases what an aborted run has left, once every chain has ended.
 func (b *inbox) empty() {
+	if b.latest != nil {
+		b.latest.close()
+	}
 	for _, w := range b.task.wires {
 		for w.first() != nil {
 			w.remove(0).frame.Release()

@@ -55,6 +55,7 @@ type link struct {
 	format   frame.Format
 	ask      Edge // the settings that fall to this link
 	needs    Needs
+	access   Access // the reader's, to this input
 
 	tuned   bool // ask.Memory is a measurement
 	via     frame.Via
@@ -66,6 +67,7 @@ type link struct {
 	length int // of its queue; 0 within a chain
 	skew   int // the part of that for frames whose partners are still on their way
 	onFull OnFull
+	awaits *step    // whose results for each frame its when waits for
 	thins  []*route // the edges whose max_fps applies here: its own, and those that only it feeds
 	joins  []*step  // the joins by sequence that it leads to
 	serves *step    // the last of those that all its frames go to, if any
@@ -74,6 +76,14 @@ type link struct {
 func (s *step) isSink() bool { return s.feed.View == nil }
 
 func (s *step) joinsBySequence() bool { return len(s.in) > 1 && s.contract.Join == BySequence }
+
+// numberedBy is the input whose numbers a step's frames have, if they have another's.
+func (s *step) numberedBy() *link {
+	if s.source != nil || s.contract.NewSource {
+		return nil
+	}
+	return s.in[0]
+}
 
 func (k *link) connect() {
 	k.format, k.from.out = k.from.feed.Format, append(k.from.out, k)

@@ -1,9 +1,11 @@
 package pipeline
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -14,16 +16,18 @@ const patience = 3 * time.Second
 // part is a set of stages that edges connect. Each part starts, and is planned again, on
 // its own, so that one source's silence or new format holds up no other.
 type part struct {
-	has    map[*Node]bool
-	taps   []*tap
-	opened chan struct{} // closed when every tap's open has returned
+	has     map[*Node]bool
+	taps    []*tap
+	opened  chan struct{} // closed when every tap's open has returned
+	news    chan struct{} // has a token once a tap has opened
+	running atomic.Int32  // taps that have not failed
 }
 
 func (r *Run) parts() []*part {
 	partOf := map[string]*part{}
 	var parts []*part
 	for _, n := range r.graph.inOrder() {
-		p := &part{has: map[*Node]bool{n: true}, opened: make(chan struct{})}
+		p := &part{has: map[*Node]bool{n: true}, opened: make(chan struct{}), news: make(chan struct{}, 1)}
 		if t := r.taps[n]; t != nil {
 			p.taps = append(p.taps, t)
 		}
@@ -70,6 +74,7 @@ func (r *Run) runParts() error {
 func (r *Run) open(p *part) {
 	defer close(p.opened)
 	var opening sync.WaitGroup
+	p.running.Store(int32(len(p.taps)))
 	for _, t := range p.taps {
 		opening.Go(func() {
 			env := r.graph.sourceEnv(t.node, r.machine, r.device, r.options.Log)
@@ -77,6 +82,10 @@ func (r *Run) open(p *part) {
 				r.fail(t.node, err)
 			} else if err != nil && r.work.Err() == nil {
 				env.Log.Warn("it gave no frame before the run was stopped")
+			}
+			select {
+			case p.news <- struct{}{}:
+			default:
 			}
 		})
 	}
@@ -93,21 +102,49 @@ func (r *Run) await(parts []*part) (ready []*part) {
 		}
 	}
 	for _, p := range parts {
-		late := slices.DeleteFunc(slices.Clone(p.taps), func(t *tap) bool { return t.opened.Load() })
-		for _, t := range late {
-			r.options.Log.Warn("still waiting for its first frame", "stage", t.node.name)
+		for _, t := range p.taps {
+			if !t.opened.Load() && r.reading.Err() == nil {
+				r.options.Log.Warn("still waiting for its first frame", "stage", t.node.name)
+			}
 		}
-		if len(late) == 0 {
-			<-p.opened
+		if p.canStart() {
 			ready = append(ready, p)
 		}
 	}
 	return ready
 }
 
+// canStart reports whether a plan is worth making for the sources that have opened since the
+// last. Live ones need not wait for the rest; a file would lose the frames that it gave meanwhile.
+func (p *part) canStart() bool {
+	var news, late, file bool
+	for _, t := range p.taps {
+		if !t.opened.Load() {
+			late = true
+		} else if !t.planned {
+			news, file = true, file || !t.opening.info.Live
+		}
+	}
+	return news && !(late && file)
+}
+
+// awaitStart waits until canStart, and reports false if ctx ends or no source is left to open.
+func (p *part) awaitStart(ctx context.Context) bool {
+	for !p.canStart() {
+		select {
+		case <-p.news:
+		case <-p.opened:
+			return p.canStart()
+		case <-ctx.Done():
+			return false
+		}
+	}
+	return true
+}
+
 // runPart runs a part to its end, starting with the given layout if there is one.
 func (r *Run) runPart(p *part, l *layout) {
-	for <-p.opened; r.reading.Err() == nil; l = nil {
+	for changed := l != nil; (changed || p.awaitStart(r.reading)) && r.reading.Err() == nil; l = nil {
 		if l == nil {
 			var err error
 			if l, err = r.replan(p); err != nil {
@@ -116,9 +153,7 @@ func (r *Run) runPart(p *part, l *layout) {
 				return
 			}
 		}
-		if formatChanged := r.execute(l, p); !formatChanged {
-			return
-		}
+		changed = r.execute(l, p)
 	}
 }
 
@@ -128,7 +163,9 @@ func (r *Run) replan(changed ...*part) (*layout, error) {
 	defer r.planning.Unlock()
 	for _, p := range changed {
 		for _, t := range p.taps {
-			r.openings[t.node] = t.opening
+			if t.opened.Load() {
+				r.openings[t.node], t.planned = t.opening, true
+			}
 		}
 	}
 	l, problems := plan(r.graph, r.openings, r.machine)

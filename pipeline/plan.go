@@ -34,6 +34,7 @@ func plan(g *Graph, sources map[*Node]opening, m *Machine) (*layout, Problems) {
 	}
 	l.placeThinning()
 	l.fuse()
+	l.placeWhen()
 	l.placeQueues()
 	for _, s := range l.steps {
 		l.placePixels(s)
@@ -92,7 +93,7 @@ func (l *layout) addSource(n *Node, first opening) *step {
 		s.notes = append(s.notes, "capture time: "+first.info.Clock)
 	}
 	s.feed = Feed{Format: first.format, View: &view, Source: n.name, Live: first.info.Live, FPS: first.info.FPS}
-	s.places = []*place{{memory: first.memory, borrowed: true, arrays: first.arrays, shared: first.shared}}
+	s.places = []*place{{memory: first.memory, borrowed: true, foreign: true, arrays: first.arrays, shared: first.shared}}
 	l.add(s, first.info.Fallbacks)
 	return s
 }
@@ -100,10 +101,12 @@ func (l *layout) addSource(n *Node, first opening) *step {
 func (l *layout) addOperator(n *Node, written map[string]*step) *step {
 	var in []*link
 	for i, e := range n.from {
-		if written[e.Stage] == nil {
-			return nil
+		if written[e.Stage] != nil {
+			in = append(in, &link{route: &route{reader: n, index: i}, from: written[e.Stage], ask: e})
 		}
-		in = append(in, &link{route: &route{reader: n, index: i}, from: written[e.Stage], ask: e})
+	}
+	if len(in) == 0 || len(in) < len(n.from) && (!n.stage.Spec().Partial || len(l.problems) > 0) {
+		return nil
 	}
 	s := &step{node: n, in: in}
 	err := l.settle(s, n.stage.(Operator))
@@ -134,55 +137,11 @@ func (l *layout) insertConversion(last *link) error {
 	first.needs.Queue = last.needs.Queue
 	first.connect()
 	l.steps = append(l.steps, s)
-	last.from = s
+	last.from, last.ask.When = s, ""
+	if reader := last.to; reader.contract.Passes && last == reader.in[0] {
+		reader.settleFeed()
+	}
 	last.note("converted from %s to %s for %s", first.from.feed.Format.Pixel, s.feed.Format.Pixel, s.node.name)
-	return nil
-}
-
-// settle asks an operator for its contract.
-func (l *layout) settle(s *step, op Operator) (err error) {
-	defer catch(&err)
-	feeds := make([]Feed, len(s.in))
-	for i, in := range s.in {
-		feeds[i] = in.from.feed
-	}
-	c, err := op.Plan(feeds, l.machine)
-	if err != nil {
-		return err
-	}
-	if c.Access == OnEither {
-		c.Access = OnCPU
-		if l.machine.GPU != nil && slices.ContainsFunc(s.in, (*link).asksForGPU) {
-			c.Access = OnDevice
-		}
-	}
-	s.contract, s.notes = c, slices.Clone(c.Notes)
-	for i, in := range s.in {
-		in.to = s
-		if i < len(c.Inputs) {
-			in.needs = c.Inputs[i]
-		}
-	}
-	if err := checkJoin(s, feeds, op.Spec().Sink); err != nil || op.Spec().Sink {
-		return err
-	}
-	s.feed = feeds[0]
-	s.feed.Format = c.Format
-	if c.View != nil {
-		s.feed.View = c.View
-	}
-	return checkFormat(c.Format)
-}
-
-func checkJoin(s *step, feeds []Feed, sink bool) error {
-	if s.contract.Join == Each && !sink {
-		return errors.New("only a sink can take each input on its own")
-	}
-	for _, f := range feeds[1:] {
-		if s.joinsBySequence() && f.Source != feeds[0].Source {
-			return KeyErrorf("from", "joins frames by their numbers, which mean nothing between %s and %s; read branches of one source", feeds[0].Source, f.Source)
-		}
-	}
 	return nil
 }
 

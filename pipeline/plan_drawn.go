@@ -16,7 +16,7 @@ func (l *layout) placeDrawn(s *step) *place {
 		if v := k.wayOut(); v != frame.AutoVia {
 			ways = append(ways, v)
 		}
-		forCUDA = forCUDA || !k.sharesImage() && (k.to.contract.Access != Untouched || k.exports() || k.wayOut() != frame.AutoVia)
+		forCUDA = forCUDA || !k.sharesImage() && (k.access != Untouched || k.to.contract.Passes || k.exports() || k.wayOut() != frame.AutoVia)
 	}
 	for _, v := range append(ways, frame.EGLImage, frame.GLInterop, frame.EGLStream) {
 		if forCUDA && l.lackOfGLToCUDA(s, v) == "" {
@@ -32,7 +32,7 @@ func (l *layout) placeDrawn(s *step) *place {
 // wayOut is the way out of GL that a link asks for, if any.
 func (k *link) wayOut() frame.Via {
 	switch {
-	case k.exports(), k.to.contract.Access == OnGL && (k.ask.Via != frame.EGLImage || !k.sharesImage()):
+	case k.exports(), k.access == OnGL && (k.ask.Via != frame.EGLImage || !k.sharesImage()):
 		return frame.AutoVia // its via names the way into the reader
 	case k.ask.Via == frame.Direct:
 		return frame.GLInterop
@@ -43,7 +43,7 @@ func (k *link) wayOut() frame.Via {
 // sharesImage reports whether a link's reader can sample the EGLImage that its writer draws on.
 func (k *link) sharesImage() bool {
 	writer, reader := k.from.contract, k.to.contract
-	return writer.Access == OnGL && reader.Access == OnGL && writer.Screen == reader.Screen && writer.Screen.Images &&
+	return writer.Access == OnGL && k.access == OnGL && writer.Screen == reader.Screen && writer.Screen.Images &&
 		(k.ask.Via == frame.EGLImage || k.ask.Via == frame.AutoVia && k.takesDevice())
 }
 
@@ -65,7 +65,7 @@ func (l *layout) settleDrawn(k *link) {
 	case k.sharesImage() && p.drawn == frame.EGLImage:
 		k.via, k.inPlace = frame.EGLImage, true
 		return
-	case reader.Access == OnGL:
+	case k.access == OnGL:
 		l.settleVia(k)
 		k.inPlace = k.via == frame.GLInterop && p.arrays && k.takesDevice()
 		return
@@ -82,8 +82,8 @@ func (l *layout) settleDrawn(k *link) {
 		}
 	}
 	// A reader on the CPU that names device memory makes its own copy from there.
-	k.inPlace = k.takesDevice() && (reader.Access == Untouched ||
-		p.arrays && (reader.Access == OnDevice && reader.Arrays || reader.Access == OnCPU && k.ask.Memory == Device))
+	k.inPlace = k.takesDevice() && (k.access == Untouched && (p.arrays || !k.to.contract.Passes) ||
+		p.arrays && (k.access == OnDevice && reader.Arrays || k.access == OnCPU && k.ask.Memory == Device))
 	if k.exit = p.exit(); k.inPlace && !p.arrays {
 		k.exit = frame.Direct // nobody looks at the pixels
 	}
@@ -116,13 +116,13 @@ func (l *layout) whyNotDrawn(k *link) string {
 		return "GL draws only into its own memory"
 	case k.exports():
 		return p.String() + " cannot leave the process"
-	case reader.Access == OnGL && k.via == frame.EGLStream:
+	case k.access == OnGL && k.via == frame.EGLStream:
 		return "CUDA is the producer of a stream into GL"
-	case reader.Access == OnGL && reader.Screen != k.from.contract.Screen:
+	case k.access == OnGL && reader.Screen != k.from.contract.Screen:
 		return k.to.node.name + " draws on another EGL display"
 	case k.exit == frame.AutoVia:
 		return k.writer() + " draws for another reader"
-	case reader.Access == OnDevice:
+	case k.access == OnDevice:
 		return k.to.node.name + " takes pointers, not CUDA arrays"
 	}
 	return l.whyUnusable(k, Device)

@@ -11,6 +11,8 @@ import (
 func (l *layout) explain(k *link) {
 	p, writer := k.place, k.writer()
 	switch {
+	case p.borrowed && k.from.contract.Passes:
+		k.note("%s passes its input on", writer)
 	case p.borrowed && p.arrays:
 		k.note("%s lends its own buffers, which are CUDA arrays", writer)
 	case p.borrowed:
@@ -56,6 +58,8 @@ func (l *layout) whyCopied(k *link, writer string) string {
 		return "a copy crosses the bus faster than a kernel's reads"
 	case written.borrowed && k.tuned:
 		return "that is faster than reading them in place"
+	case written.borrowed && k.from.contract.Passes:
+		return writer + " passes its input on"
 	case written.borrowed:
 		return writer + " fills its own buffers"
 	case len(written.links) > 0 || len(k.from.out) > 1:

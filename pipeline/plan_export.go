@@ -49,9 +49,9 @@ func (l *layout) exportRefusal(p *place, k *link) string {
 	switch {
 	case p.memory == Device && l.lackOfStream(k) != "":
 		return l.lackOfStream(k)
-	case p.memory == Device && p.borrowed:
+	case p.memory == Device && p.foreign:
 		return mayFree
-	case p.borrowed && !p.shared:
+	case p.borrowed && !p.shared && (p.memory != Device || p.arrays):
 		return k.writer() + "'s own buffers cannot leave its process"
 	case p.memory == Managed || p.memory == ZeroCopy && !l.machine.GPU.CachesZeroCopy():
 		return "its " + p.String() + " cannot leave the process"

@@ -39,9 +39,9 @@ func (l *layout) barrier(k *link) string {
 		return k.writer() + " has other readers"
 	case k.ask.Memory != frame.AutoMemory || k.ask.Via != frame.AutoVia:
 		return "the edge names its memory or hand-over"
-	case k.to.inserted:
+	case k.to.inserted && k.ask.When == "":
 		return "" // the queue moves behind the conversion
-	case k.ask.Queue > 0 || k.ask.OnFull != AutoOnFull || k.ask.MaxAge > 0 || k.to.contract.Blocks:
+	case k.ask.Queue > 0 || k.ask.OnFull != AutoOnFull || k.ask.MaxAge > 0 || k.ask.When != "" || k.to.contract.Blocks:
 		return "frames wait or are dropped on the edge"
 	}
 	return ""

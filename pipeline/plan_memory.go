@@ -15,7 +15,8 @@ const mayFree = "the source may free its buffers, which an EGLStream does not al
 // place is one pool that holds a step's output, or the source's own buffers.
 type place struct {
 	memory   frame.Memory
-	borrowed bool      // the source's own
+	borrowed bool      // a source's own, or the input's of a step that passes that on
+	foreign  bool      // borrowed from a source in the end
 	shared   bool      // which other processes can map
 	image    *link     // the buffers are EGLImages, made for this link
 	arrays   bool      // CUDA sees arrays; an image that is none is filled by upload
@@ -34,7 +35,10 @@ func (l *layout) placePixels(s *step) {
 	for _, k := range s.out {
 		l.settleMemory(k)
 	}
-	if s.contract.Access == OnGL {
+	if s.contract.Passes {
+		from := cmp.Or(s.in[0].staging, s.in[0].place)
+		s.places = []*place{{memory: from.memory, borrowed: true, foreign: from.foreign, shared: from.shared, arrays: from.arrays}}
+	} else if s.contract.Access == OnGL {
 		s.places = []*place{l.placeDrawn(s)}
 	}
 	for _, k := range s.out {
@@ -75,7 +79,7 @@ func (l *layout) settleMemory(k *link) {
 	switch {
 	case asked == frame.AutoMemory || asked == Host:
 		return
-	case asked == Device && (k.sharesImage() || k.ask.Via == frame.EGLImage && k.to.contract.Access == OnGL && k.to.contract.Screen.Images):
+	case asked == Device && (k.sharesImage() || k.ask.Via == frame.EGLImage && k.access == OnGL && k.to.contract.Screen.Images):
 		return // a texture is device memory on every backend
 	case gpu == nil:
 		k.ask.Memory, why = Host, l.machine.briefNoGPU()
@@ -86,7 +90,7 @@ func (l *layout) settleMemory(k *link) {
 	default:
 		return
 	}
-	if k.to.contract.Access == OnCPU {
+	if k.access == OnCPU {
 		k.ask.Memory = Host
 	}
 	l.fallBack(k, "memory", "%s memory in place of %s: %s", k.ask.Memory, asked, why)
@@ -122,7 +126,7 @@ func (l *layout) placeOutput(s *step) *place {
 
 // prefersGPU reports whether a link is better served by a writer that stays on the GPU.
 func (l *layout) prefersGPU(k *link) bool {
-	return l.readsOnGPU(k) || k.to.contract.Access == Untouched || k.ask.Memory == Host ||
+	return l.readsOnGPU(k) || k.access == Untouched || k.ask.Memory == Host ||
 		k.via == frame.EGLImage && l.imageFor(k).arrays
 }
 
@@ -138,7 +142,7 @@ func (l *layout) shared() frame.Memory {
 }
 
 func (l *layout) imageFor(k *link) *place {
-	arrays := k.to.contract.Access != OnGL || l.lackOfCUDAToGL(k, frame.EGLImage) == ""
+	arrays := k.access != OnGL || l.lackOfCUDAToGL(k, frame.EGLImage) == ""
 	return &place{memory: Device, image: k, arrays: arrays}
 }
 
@@ -174,7 +178,7 @@ func (l *layout) suits(p *place, k *link) bool {
 	switch {
 	case p.drawn != frame.AutoVia:
 		return k.inPlace
-	case k.via == frame.EGLImage && p.borrowed && p.arrays && k.to.contract.Access != OnGL:
+	case k.via == frame.EGLImage && p.borrowed && p.arrays && k.access != OnGL:
 		return l.refusal(p, k) == "" // the camera's own image
 	case k.via == frame.EGLImage || p.image != nil:
 		return p.image == k
@@ -184,7 +188,7 @@ func (l *layout) suits(p *place, k *link) bool {
 		return p.memory == k.ask.Memory
 	case k.exports():
 		return (p.memory == Device) == (l.exportedIn(k) == Device)
-	case p.memory == ZeroCopy && l.runsOnGPU(k.to) && (k.needs.Gathers || !l.machine.GPU.Integrated):
+	case p.memory == ZeroCopy && l.readsInKernel(k) && (k.needs.Gathers || !l.machine.GPU.Integrated):
 		return false
 	}
 	return l.canUse(k, p.memory)
@@ -195,11 +199,11 @@ func (l *layout) refusal(p *place, k *link) string {
 	switch {
 	case p.memory == Managed && len(p.links) > 0 && !l.machine.GPU.ConcurrentManaged:
 		return "on this GPU a managed buffer can have only one reader"
-	case p.borrowed && k.via == frame.EGLStream && l.canUse(k, p.memory):
+	case p.borrowed && (p.foreign || p.arrays) && k.via == frame.EGLStream && l.canUse(k, p.memory):
 		return mayFree
-	case p.borrowed && p.arrays && l.runsOnGPU(k.to) && !k.to.contract.Arrays:
+	case p.borrowed && p.arrays && l.readsInKernel(k) && !k.to.contract.Arrays:
 		return k.to.node.name + " takes pointers, not CUDA arrays"
-	case p.borrowed && k.from.source.Scarce && p.frames()+k.loans() > sourceLoans:
+	case p.borrowed && k.from.source != nil && k.from.source.Scarce && p.frames()+k.loans() > sourceLoans:
 		return "the source has too few buffers to lend this many"
 	case k.exports():
 		return l.exportRefusal(p, k)
@@ -210,7 +214,7 @@ func (l *layout) refusal(p *place, k *link) string {
 // canUse reports whether a link's reader can take pixels where they lie.
 func (l *layout) canUse(k *link, m frame.Memory) bool {
 	switch {
-	case k.via == frame.EGLImage || k.to.contract.Access == Untouched:
+	case k.via == frame.EGLImage || k.access == Untouched:
 		return true
 	case k.via == frame.EGLStream: // presenting managed memory crashes the driver
 		return m == Device || m == ZeroCopy

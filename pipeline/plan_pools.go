@@ -21,16 +21,27 @@ func (p *place) frames() int {
 		count += k.loans()
 	}
 	if p.payer != nil && p.payer.staging == p {
-		count += p.payer.needs.Holds
+		count += p.payer.kept()
 	}
 	return count
 }
 
 // loans is the most frames that a link and its reader have while the writer fills the next.
 func (k *link) loans() int {
-	count := k.needs.Holds
+	count := k.kept()
 	if k.length > 0 {
 		count += k.length + 1
+	}
+	return count
+}
+
+// kept is the most frames that stay in use after a link's reader has finished with them.
+func (k *link) kept() int {
+	count := k.needs.Holds
+	if k.to.contract.Passes && k == k.to.in[0] {
+		for _, out := range k.to.out {
+			count += out.loans()
+		}
 	}
 	return count
 }

@@ -7,8 +7,9 @@ import (
 
 // The default queue lengths. A live source keeps only its newest frame; a file reads ahead.
 const (
-	liveQueue = 1
-	fileQueue = 2
+	liveQueue  = 1
+	fileQueue  = 2
+	matchQueue = 3 // lets a live frame wait for a partner that takes longer to come
 )
 
 // placeQueues cuts the graph into chains, and settles what each queue does.
@@ -44,6 +45,9 @@ func (l *layout) markJoin(join *step) {
 			continue
 		}
 		for _, in := range s.in {
+			if !s.joinsBySequence() && in != s.numberedBy() {
+				continue
+			}
 			in.joins = append(in.joins, join)
 			if s == join || !slices.ContainsFunc(s.out, strays) {
 				in.serves = join
@@ -59,13 +63,16 @@ func (k *link) settleQueue() {
 	k.length, k.onFull = fileQueue, Wait
 	if k.from.feed.Live {
 		k.length, k.onFull = liveQueue, DropOldest
+		if k.to.contract.Join == ByTime {
+			k.length = matchQueue
+		}
 	}
 	k.length = cmp.Or(k.ask.Queue, k.needs.Queue, k.length)
 	k.onFull = cmp.Or(k.ask.OnFull, k.onFull)
 }
 
 func (k *link) needsQueue() bool {
-	if len(k.to.in) > 1 {
+	if len(k.to.in) > 1 || k.to.contract.Join == Latest || k.awaits != nil {
 		return true
 	}
 	if k.from.inserted {
@@ -113,7 +120,7 @@ func (l *layout) placeThinning() {
 
 // topOfBranch climbs past the stages that feed nothing but this link.
 func (k *link) topOfBranch() *link {
-	for len(k.from.in) == 1 && len(k.from.out) == 1 {
+	for len(k.from.in) == 1 && len(k.from.out) == 1 && k.from.numberedBy() != nil {
 		k = k.from.in[0]
 	}
 	return k

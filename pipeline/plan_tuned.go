@@ -75,7 +75,7 @@ func (s *step) title() string {
 
 // tuneMemory gives a link that is on auto the memory that measured fastest.
 func (l *layout) tuneMemory(k *link) {
-	gpu, access := l.machine.GPU, k.to.contract.Access
+	gpu, access := l.machine.GPU, k.access
 	if gpu == nil || k.ask.Memory != frame.AutoMemory || k.via == frame.EGLImage || k.inPlace || access != OnCPU && access != OnDevice {
 		return
 	}
@@ -121,7 +121,7 @@ func (l *layout) tuneLaunches() {
 
 // canBatch reports whether a step gives its stream nothing but launches.
 func (l *layout) canBatch(s *step) bool {
-	return l.runsOnGPU(s) && s.kernel() != nil && !s.isSink() && s.places[0].memory != Managed &&
+	return l.runsOnGPU(s) && s.kernel() != nil && !s.isSink() && !s.contract.Passes && s.places[0].memory != Managed &&
 		!slices.ContainsFunc(s.in, func(k *link) bool {
 			return k.staging != nil || k.via == frame.EGLStream || k.place.memory == Managed
 		})

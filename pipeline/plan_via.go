@@ -11,7 +11,7 @@ import (
 func (l *layout) settleVia(k *link) {
 	asked := k.ask.Via
 	var why string
-	if k.to.contract.Access == OnGL {
+	if k.access == OnGL {
 		why = l.lackOfScreen(k, asked)
 		k.via = asked
 		if why != "" || asked == frame.AutoVia || asked == frame.Direct {
@@ -36,7 +36,7 @@ func (l *layout) lackBetweenStages(k *link, v frame.Via) string {
 		return ""
 	case l.machine.GPU == nil:
 		return l.machine.briefNoGPU()
-	case reader.Access != OnDevice:
+	case k.access != OnDevice:
 		return k.to.node.name + " does not read pixels on the GPU"
 	case v == frame.EGLImage && !reader.Arrays:
 		return k.to.node.name + " takes pointers, not CUDA arrays"
@@ -56,8 +56,11 @@ func (l *layout) lackOfStream(k *link) string {
 // tooManyForStream says so if a link's pool may have more buffers than an EGLStream can be shown.
 func (k *link) tooManyForStream() string {
 	const most = 64
-	count := 1
-	for _, out := range k.from.out {
+	count, writer := 1, k.from
+	for writer.contract.Passes {
+		writer = writer.in[0].from
+	}
+	for _, out := range writer.out {
 		count += out.loans()
 	}
 	if count > most {
@@ -91,10 +94,11 @@ func (l *layout) lackOfCUDAToGL(k *link, v frame.Via) string {
 // bestForScreen prefers the ways that copy nothing, then a copy on the GPU, then an upload.
 func (l *layout) bestForScreen(k *link) frame.Via {
 	memory, drawn := k.ask.Memory, k.from.contract.Access == OnGL
-	if memory == frame.AutoMemory && (l.runsOnGPU(k.from) || drawn && k.from.places[0].arrays) {
-		memory = Device
-	} else if memory == frame.AutoMemory && k.from.source != nil {
+	lent := k.from.source != nil || k.from.contract.Passes
+	if memory == frame.AutoMemory && lent {
 		memory = k.from.places[0].memory
+	} else if memory == frame.AutoMemory && (l.runsOnGPU(k.from) || drawn && k.from.places[0].arrays) {
+		memory = Device
 	}
 	works := func(v frame.Via) bool { return l.lackOfCUDAToGL(k, v) == "" }
 	byEGL := k.ask.Via != frame.Direct
@@ -103,7 +107,7 @@ func (l *layout) bestForScreen(k *link) frame.Via {
 		return frame.Upload
 	case byEGL && memory == Device && works(frame.EGLImage) && l.canWriteImage(k):
 		return frame.EGLImage
-	case byEGL && works(frame.EGLStream) && k.from.source == nil && (!drawn || memory != Device):
+	case byEGL && works(frame.EGLStream) && !(lent && (k.from.places[0].foreign || k.from.places[0].arrays)) && (!drawn || memory != Device):
 		return frame.EGLStream
 	case works(frame.GLInterop):
 		return frame.GLInterop
@@ -117,7 +121,7 @@ func (l *layout) bestForScreen(k *link) frame.Via {
 // canWriteImage reports whether a link's writer can put its output straight into arrays.
 // Other readers might not take those, or be on another EGL display.
 func (l *layout) canWriteImage(k *link) bool {
-	return l.runsOnGPU(k.from) && k.from.contract.Arrays && len(k.from.out) == 1 &&
+	return l.runsOnGPU(k.from) && k.from.contract.Arrays && !k.from.contract.Passes && len(k.from.out) == 1 &&
 		k.from.feed.Format.Pixel != frame.Tensor
 }
 
@@ -125,7 +129,9 @@ func (l *layout) runsOnGPU(s *step) bool {
 	return l.machine.GPU != nil && s.contract.Access == OnDevice
 }
 
+func (l *layout) readsInKernel(k *link) bool { return l.machine.GPU != nil && k.access == OnDevice }
+
 // readsOnGPU reports whether a link's frames are read by work on the reader's stream.
 func (l *layout) readsOnGPU(k *link) bool {
-	return l.runsOnGPU(k.to) || k.via == frame.EGLStream || k.via == frame.GLInterop
+	return l.readsInKernel(k) || k.via == frame.EGLStream || k.via == frame.GLInterop
 }

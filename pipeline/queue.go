@@ -41,6 +41,17 @@ func (q *queue) has(seq uint64) bool {
 
 func (q *queue) ended() bool { return q.closed && len(q.waiting) == 0 }
 
+// ready is the first frame, unless the verdict of the wire's when on it is still to come.
+func (w *wire) ready() *frame.Frame {
+	f := w.first()
+	if f != nil && w.awaited != nil {
+		if found, known := w.awaited.foundAt(f.Seq); !found || !known {
+			return nil
+		}
+	}
+	return f
+}
+
 // victim picks the frame to drop from a queue that holds one too many: the oldest of those
 // that are worth least to the joins ahead. If every frame has been chosen, the newest goes,
 // so that the oldest always gets through.

@@ -45,6 +45,7 @@ func newRandomGraph(t *testing.T, seed uint64, lossy bool) randomGraph {
 		if r.sink && random.IntN(3) == 0 {
 			r.contract.Join = pipeline.Each
 		}
+		r.contract.Passes = !r.sink && random.IntN(3) == 0
 		var edges []pipeline.Input
 		for _, w := range random.Perm(len(writers))[:min(pick(random, 1, 1, 2, 3), len(writers))] {
 			e := pipeline.Edge{Stage: writers[w], Memory: pick(random, rig.Memories...), Queue: pick(random, 0, 0, 0, 1, 5)}
@@ -63,6 +64,9 @@ func newRandomGraph(t *testing.T, seed uint64, lossy bool) randomGraph {
 		}
 		if g.Add(name, r, edges...); !r.sink {
 			writers, depth[name] = append(writers, name), r.depths[0]+1
+			if r.contract.Passes {
+				depth[name]--
+			}
 		}
 	}
 	return g

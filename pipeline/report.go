@@ -61,6 +61,8 @@ type StageStats struct {
 	Busy Spread `json:"busy_ms"`
 	// Latency runs from the capture to the stage's finish.
 	Latency Spread `json:"latency_ms"`
+	// Skew is the time between the oldest and the newest of the frames that met in it.
+	Skew *Spread `json:"skew_ms,omitempty"`
 	// Copies counts the passes that a source declares for each frame, which it makes out of sight.
 	Copies        uint64  `json:"copies,omitempty"`
 	DriverDropped *uint64 `json:"driver_dropped,omitempty"` // for a source
@@ -75,6 +77,7 @@ type EdgeStats struct {
 	Dropped uint64 `json:"dropped"`
 	// DroppedBy has the reasons: queue_full, max_age or unmatched.
 	DroppedBy map[string]uint64 `json:"dropped_by"`
+	Skipped   uint64            `json:"skipped,omitempty"` // by its when
 	// Copied and CopiedBytes are counted where the copies are made.
 	Copied      uint64 `json:"copies"`
 	CopiedBytes uint64 `json:"copied_bytes"`

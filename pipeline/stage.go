@@ -3,6 +3,7 @@ package pipeline
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/eglpipe/eglpipe/frame"
 )
@@ -27,6 +28,10 @@ type Spec struct {
 	// MinInputs is the fewest; 0 means one.
 	MinInputs int
 	Sink      bool // it has no output
+	// Partial says that the stage works on while some of its live inputs are lost or have yet
+	// to give a frame. The [Feed] of one that has yet to is zero. It is for a sink that takes
+	// [Each] input, or a new source that takes the [Latest].
+	Partial bool
 	// Exports says that an [Untouched] sink hands its input's buffers to other processes. They
 	// then lie in shared memory, or in device memory that an EGLStream can carry.
 	Exports bool
@@ -55,7 +60,7 @@ type Checker interface {
 // Feed describes the frames that one stage puts out.
 type Feed struct {
 	Format frame.Format
-	View   *frame.View // never nil
+	View   *frame.View // nil only in the zero Feed
 	Source string
 	Live   bool
 	FPS    float64 // 0 if unknown
@@ -67,6 +72,17 @@ type Contract struct {
 	// Inputs has an entry for each input, or none if zero values will do.
 	Inputs []Needs
 	Join   Join
+	// Tolerance is how far apart the frames of a join [ByTime] may be.
+	Tolerance time.Duration
+	// Timeout is how long a join of the [Latest] keeps the frame of a silent live input: a
+	// second by default, and three of its frames' time at least.
+	Timeout time.Duration
+	// NewSource gives the output its own name, numbers and times, and none of the inputs'
+	// results or geometry. Otherwise it continues the first input.
+	NewSource bool
+	// Passes says that the output is the first input's own pixels, which the worker must not
+	// write, with the results that it adds. Format and View are ignored.
+	Passes bool
 	// Format and View describe the output, unless the stage is a sink. A nil View keeps
 	// the first input's.
 	Format frame.Format
@@ -100,10 +116,11 @@ const (
 type Needs struct {
 	// Convert is put in front of the input, whose format the stage cannot take. The stage
 	// must have planned for what Convert puts out.
-	Convert Operator
-	Gathers bool // reads are scattered or repeated, which uncached memory makes slow
-	Holds   int  // frames that the stage retains between calls
-	Queue   int  // the default length of the queue in front, if not the pipeline's
+	Convert   Operator
+	Gathers   bool // reads are scattered or repeated, which uncached memory makes slow
+	Holds     int  // frames that the stage retains between calls
+	Queue     int  // the default length of the queue in front, if not the pipeline's
+	Untouched bool // only its results are read, so its pixels may lie anywhere
 	// NoStream says why an [OnGL] stage cannot read this input from an EGLStream's texture.
 	NoStream string
 }
@@ -114,7 +131,11 @@ type Join uint8
 // The ways in which inputs meet.
 const (
 	BySequence Join = iota // one frame of each input, all with the same number
-	Each                   // one frame at a time; the other inputs are nil
+	Each                   // one frame at a time, for a sink; the other inputs are nil
+	ByTime                 // one frame of each input, all captured within [Contract.Tolerance]
+	// Latest gives the latest frame of each input, or nil for one that has none. The first input
+	// sets the pace; for a [Contract.NewSource], the fastest does.
+	Latest
 )
 
 // Work makes the worker for one plan.
@@ -149,7 +170,7 @@ func (f WorkFunc) Start(env *Env) (Worker, error) { return f(env) }
 // Worker processes frames until its plan ends.
 type Worker interface {
 	// Process reads the borrowed inputs and fills out, which is nil for a sink and has
-	// its Meta set. Work on the device need only be enqueued. It must return soon after
+	// its Meta set, and the inputs' Results, to which it may add. Work on the device need only be enqueued. It must return soon after
 	// ctx ends.
 	Process(ctx context.Context, in []*frame.Frame, out *frame.Frame) error
 	// Close releases every frame that the worker has retained.

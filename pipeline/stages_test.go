@@ -131,7 +131,7 @@ func (w *relayWorker) mark(seq uint64, in []*frame.Frame, out *frame.Frame) erro
 				w.bad(fmt.Errorf("input %d is marked %#x, want %#x", i, got, want))
 			}
 		}
-		if f := buffers[len(in)]; f != nil {
+		if f := buffers[len(in)]; f != nil && !w.contract.Passes {
 			binary.LittleEndian.PutUint64(touch(f, w.stream), seq|uint64(w.depths[0]+1)<<32)
 		}
 	}

@@ -13,7 +13,13 @@ type stageCounts struct {
 	begun         atomic.Int64  // the start of the first frame, as a time of the run
 	first, last   atomic.Int64  // the finish of the first and the latest frame
 	busy, latency histogram
+	skewed        atomic.Bool // it joins by time, or the latest
+	skew          histogram   // between the frames that meet in it
 	inputs        []edgeCounts
+
+	found atomic.Bool // its latest frame has results
+	trail *trail
+	own   numbering
 }
 
 func (c *stageCounts) count(start, finish, captured time.Duration) {
@@ -32,6 +38,7 @@ type edgeCounts struct {
 	copies, bytes atomic.Uint64
 	lost          [losses]atomic.Uint64
 	wait          histogram
+	trail         *trail
 	thinner       thinner // of its max_fps, wherever a plan applies that
 }
 
@@ -52,6 +59,9 @@ func (r *Run) Stats() Stats {
 		}
 		if span := time.Duration(c.last.Load() - c.first.Load()); s.Frames > 1 && span > 0 {
 			s.FPS = float64(s.Frames-1) / span.Seconds()
+		}
+		if c.skewed.Load() {
+			s.Skew = new(c.skew.spread())
 		}
 		if t := r.taps[n]; t != nil {
 			var progress Progress
@@ -79,7 +89,7 @@ func (r *Run) Stats() Stats {
 
 func (c *edgeCounts) report(p EdgePlan) EdgeStats {
 	e := EdgeStats{
-		EdgePlan: p, Frames: c.frames.Load(), Wait: c.wait.spread(), DroppedBy: map[string]uint64{},
+		EdgePlan: p, Frames: c.frames.Load(), Wait: c.wait.spread(), DroppedBy: map[string]uint64{}, Skipped: c.lost[skipped].Load(),
 		Copied: c.copies.Load(), CopiedBytes: c.bytes.Load(),
 	}
 	for why, name := range dropReasons {

@@ -20,9 +20,10 @@ type tap struct {
 	pending *frame.Frame // the frame that opening describes, until a plan takes it
 	next    uint64
 	ended   bool
+	planned bool // a plan has taken it in
 	changed bool // the reader has announced new information
 
-	opened atomic.Bool            // open has returned
+	opened atomic.Bool            // open has succeeded
 	shown  atomic.Pointer[Reader] // reader, for other goroutines
 }
 
@@ -69,7 +70,6 @@ func (g *Graph) wantedOf(source *Node, m *Machine) (pinned, onGPU bool) {
 // open starts the source and reads its first frame.
 func (t *tap) open(ctx context.Context, env *SourceEnv) (err error) {
 	defer catch(&err)
-	defer t.opened.Store(true)
 	reader, err := t.node.stage.(Source).Open(ctx, env)
 	if err != nil {
 		return err
@@ -82,6 +82,7 @@ func (t *tap) open(ctx context.Context, env *SourceEnv) (err error) {
 	}
 	if err == nil {
 		t.hold(f)
+		t.opened.Store(true)
 	}
 	return err
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/eglpipe/eglpipe/frame"
@@ -19,6 +20,8 @@ type task struct {
 	worker Worker
 
 	fusedCounts []*stageCounts
+	trail       *trail // set if an edge awaits its results
+	aliases     aliases
 
 	inputs []*frame.Frame // as they arrive, with a reference each
 	given  []*frame.Frame // as the worker sees them
@@ -31,8 +34,8 @@ func (t *task) start() (err error) {
 	env := &Env{
 		Name: t.node.name, Log: c.options.Log.With("stage", t.node.name), Device: c.device, Stream: c.stream,
 		stop: c.stop, stopping: c.reading, kept: c.kept[t.node],
-		pool:   func(input int) *frame.Pool { return c.pools[cmp.Or(t.in[input].staging, t.in[input].place)] },
-		copied: func(input, bytes int) { t.wires[input].counts.copied(bytes) },
+		pool:   t.poolOf,
+		copied: func(input, bytes int) { t.counts.inputs[input].copied(bytes) },
 	}
 	if t.inserted {
 		env.kept = new(io.Closer)
@@ -40,19 +43,19 @@ func (t *task) start() (err error) {
 	if !t.isSink() {
 		env.Target = t.places[0].drawn
 	}
-	if c.layout.runsOnGPU(t.step) {
+	if c.layout.runsOnGPU(t.step) && !t.contract.Passes {
 		t.writes = c.stream
 	}
 	if t.launch != (choice{}) {
 		env.Stream = &shapedStream{c.stream, t.launch}
 	}
+	env.Inputs, t.given = make([]Port, t.arity()), make([]*frame.Frame, t.arity())
 	for _, w := range t.wires {
-		env.Inputs = append(env.Inputs, Port{Feed: w.from.feed, Via: w.handOver()})
+		env.Inputs[w.position()] = Port{Feed: w.from.feed, Via: w.handOver()}
 		if c.layout.readsOnGPU(w.link) {
 			w.reads = c.stream
 		}
 	}
-	t.given = make([]*frame.Frame, len(t.inputs))
 	worker, err := t.contract.Work.Start(env)
 	if err == nil {
 		t.worker = worker
@@ -60,30 +63,44 @@ func (t *task) start() (err error) {
 	return err
 }
 
+// poolOf is the pool that an input's frames come from, if there is one.
+func (t *task) poolOf(input int) *frame.Pool {
+	i := slices.IndexFunc(t.in, func(k *link) bool { return k.position() == input })
+	if i < 0 {
+		return nil
+	}
+	p := cmp.Or(t.in[i].staging, t.in[i].place)
+	if writer := t.in[i].from; p.borrowed && writer.contract.Passes {
+		return t.chain.execution.tasks[writer].poolOf(0)
+	}
+	return t.chain.pools[p]
+}
+
 // process runs the step on its inputs. The clock holds the time at which it may start, and
 // is moved to its finish.
 func (t *task) process(clock *time.Duration) (err error) {
 	defer catch(&err)
 	c := t.chain
-	var meta *frame.Meta
+	var captured time.Time
 	for i, f := range t.inputs {
-		if t.given[i] = nil; f == nil {
+		given := &t.given[t.wires[i].position()]
+		if *given = nil; f == nil {
 			continue
 		}
-		if meta == nil {
-			meta = &f.Meta
+		if captured.IsZero() {
+			captured = f.Captured
 		}
-		if t.given[i], err = t.wires[i].begin(c.work, f); err != nil {
+		if *given, err = t.wires[i].begin(c.work, f); err != nil {
 			return err
 		}
 	}
 	var out *frame.Frame
 	if !t.isSink() {
-		if out, err = c.pools[t.places[0]].Get(c.work); err != nil {
+		if out, err = t.newOutput(c.work); err != nil {
 			return err
 		}
 		defer out.Release()
-		out.Meta, out.View = *meta, t.feed.View
+		captured = out.Captured
 		if err := beginWrite(c.work, t.writes, out); err != nil {
 			return err
 		}
@@ -103,13 +120,15 @@ func (t *task) process(clock *time.Duration) (err error) {
 		}
 	}
 	if !t.inserted { // a conversion's time counts towards its reader
-		now, captured := c.now(), meta.Captured.Sub(c.epoch)
+		now, captured := c.now(), captured.Sub(c.epoch)
 		t.counts.count(*clock, now, captured)
 		for _, fused := range t.fusedCounts {
 			fused.inputs[0].frames.Add(1)
 			fused.count(now, now, captured)
 		}
-		*clock = now
+		if *clock = now; out != nil {
+			t.announce(out)
+		}
 	}
 	if out != nil {
 		_, err = t.outlet.send(c.work, out)

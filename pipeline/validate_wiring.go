@@ -69,6 +69,13 @@ func (v *validator) checkEdge(n *Node, i int) {
 			v.report(n, key+"."+p.Key, "%w", p.Err)
 		}
 	}
+	switch watched := v.byName[e.When]; {
+	case e.When == "":
+	case watched == nil:
+		v.report(n, key+".when", "there is no stage %s to watch; %s", settings.Quote(e.When), settings.Hint(e.When, v.writersFor(n)))
+	case usable(watched.stage) && watched.stage.Spec().Sink:
+		v.report(n, key+".when", "%q has no output, and so no results; name the stage that finds them", e.When)
+	}
 	key += ".stage"
 	switch writer := v.byName[e.Stage]; {
 	case e.Stage == "": // reported as a missing key
@@ -99,14 +106,16 @@ func (v *validator) checkCycles() {
 	visit = func(n *Node) {
 		seen[n], onPath[n], path = true, true, append(path, n.name)
 		for i, e := range n.from {
-			switch writer := v.byName[e.Stage]; {
-			case writer == nil || v.full():
-			case onPath[writer]:
-				cycle := slices.Concat(path[slices.Index(path, writer.name):], []string{writer.name})
-				slices.Reverse(cycle)
-				v.report(n, edgeKey(i)+".stage", "the stages form a cycle, %s; make one of them read a stage outside it", strings.Join(cycle, " -> "))
-			case !seen[writer]:
-				visit(writer)
+			for _, to := range [][2]string{{"stage", e.Stage}, {"when", e.When}} {
+				switch writer := v.byName[to[1]]; {
+				case writer == nil || v.full() || to[1] == "":
+				case onPath[writer]:
+					cycle := slices.Concat(path[slices.Index(path, writer.name):], []string{writer.name})
+					slices.Reverse(cycle)
+					v.report(n, edgeKey(i)+"."+to[0], "the stages form a cycle, %s; make one of them read a stage outside it", strings.Join(cycle, " -> "))
+				case !seen[writer]:
+					visit(writer)
+				}
 			}
 		}
 		onPath[n], path = false, path[:len(path)-1]

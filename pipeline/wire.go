@@ -2,6 +2,8 @@ package pipeline
 
 import (
 	"context"
+	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/eglpipe/eglpipe/frame"
@@ -15,10 +17,14 @@ type wire struct {
 
 	// The writer's side.
 	thinners []*thinner
-	only     *gate   // of link.serves
-	gates    []*gate // of link.joins
+	only     *gate        // of link.serves
+	gates    []*gate      // of link.joins
+	when     *atomic.Bool // of the stage that its when names, unless it awaits that
+	trails   []*trail     // that must learn of the frames which it loses
 
 	queue
+	own     *trail // behind a file, in a join that goes by times
+	awaited *trail // of link.awaits
 
 	// The reader's side.
 	reads   frame.Stream  // the reader's stream if it reads on the GPU, else nil
@@ -36,6 +42,10 @@ func newWire(k *link, reader *task, gates map[*step]*gate) *wire {
 		t.setRates(r.reader.from[r.index].MaxFPS, k.from.feed.FPS)
 		w.thinners = append(w.thinners, t)
 	}
+	if k.ask.When != "" && k.awaits == nil {
+		nodes := reader.chain.graph.nodes
+		w.when = &reader.chain.counts[nodes[slices.IndexFunc(nodes, func(n *Node) bool { return n.name == k.ask.When })]].found
+	}
 	for _, join := range k.joins {
 		w.gates = append(w.gates, gates[join])
 	}
@@ -46,13 +56,16 @@ func newWire(k *link, reader *task, gates map[*step]*gate) *wire {
 func (w *wire) wants(f *frame.Frame) bool {
 	for _, t := range w.thinners {
 		if !t.passes(f.Time) {
-			w.lose(f.Seq, thinned)
+			w.lose(f, thinned)
 			return false
 		}
 	}
 	why := w.doom(f)
+	if w.when != nil && !w.when.Load() {
+		why = skipped
+	}
 	if why != notLost {
-		w.lose(f.Seq, why)
+		w.lose(f, why)
 	}
 	return why == notLost
 }
@@ -83,16 +96,19 @@ func (w *wire) isStale(f *frame.Frame) bool {
 
 // drop ends a reference to a frame that will not reach the reader.
 func (w *wire) drop(f *frame.Frame, why loss) {
-	w.lose(f.Seq, why)
+	w.lose(f, why)
 	f.Release()
 }
 
 // lose counts a lost frame, and tells the joins that would wait for it. The caller must
 // hold no inbox's lock.
-func (w *wire) lose(seq uint64, why loss) {
+func (w *wire) lose(f *frame.Frame, why loss) {
 	w.counts.lost[why].Add(1)
 	for _, g := range w.gates {
-		g.lose(seq, why)
+		g.lose(f.Seq, why)
+	}
+	for _, t := range w.trails {
+		t.lose(f)
 	}
 }
 
@@ -104,10 +120,10 @@ func (w *wire) begin(ctx context.Context, f *frame.Frame) (_ *frame.Frame, err e
 		}
 	}
 	w.used = f
-	if !w.to.inserted {
+	if !w.to.inserted && w.to.contract.Join != Latest { // which counts each frame once
 		w.counts.frames.Add(1)
 	}
-	if err := beginRead(ctx, w.reads, f); err != nil || w.via != frame.EGLStream || w.to.contract.Access == OnGL {
+	if err := beginRead(ctx, w.reads, f); err != nil || w.via != frame.EGLStream || w.access == OnGL {
 		return f, err
 	}
 	if w.conduit == nil {

@@ -48,7 +48,7 @@ func (c *conduit) Take(ctx context.Context, f *frame.Frame) (_ *frame.Frame, err
 	if err != nil {
 		return nil, err
 	}
-	c.seen.Format, c.seen.Meta, c.seen.Memory = f.Format, f.Meta, f.Memory
+	c.seen.Format, c.seen.Meta, c.seen.Results, c.seen.Memory = f.Format, f.Meta, f.Results, f.Memory
 	for i, p := range f.Planes[:f.Format.Pixel.Planes()] {
 		c.seen.Planes[i] = frame.Plane{Ptr: base + (p.Ptr - f.Planes[0].Ptr), Pitch: p.Pitch}
 	}

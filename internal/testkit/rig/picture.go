@@ -11,6 +11,7 @@ type Picture struct {
 	Format frame.Format
 	Planes [][]byte
 	frame.Meta
+	Results frame.Results
 }
 
 // NewPicture returns a picture of zeros.
@@ -36,7 +37,7 @@ func Noise(f frame.Format, seed byte) Picture {
 // Snapshot copies a frame that the CPU can read.
 func Snapshot(f *frame.Frame) Picture {
 	p := NewPicture(f.Format)
-	p.Meta = f.Meta
+	p.Meta, p.Results = f.Meta, f.Results.Clone()
 	frame.CopyPixels(p.Frame(), f)
 	return p
 }

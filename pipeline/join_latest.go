@@ -1,0 +1,216 @@
+package pipeline
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/eglpipe/eglpipe/frame"
+)
+
+const (
+	assumedFPS = 30
+	// firstWait is how long a plan's first output waits for every input.
+	firstWait = 250 * time.Millisecond
+	never     = time.Duration(math.MaxInt64)
+)
+
+// latest is the state of a join that takes the latest frame of each input. Its inbox's lock
+// guards it.
+type latest struct {
+	*inbox
+	held    []queued       // with a reference each
+	spent   []*frame.Frame // replaced, and to be released without the lock
+	alarm   *time.Timer
+	started bool
+	lapsed  bool // an input has been lost since the last output
+}
+
+func newLatest(b *inbox) *latest {
+	return &latest{inbox: b, held: make([]queued, len(b.task.wires)), alarm: time.AfterFunc(never, b.wake)}
+}
+
+func (w *wire) period() time.Duration {
+	return time.Duration(float64(time.Second) / cmp.Or(w.from.feed.FPS, assumedFPS))
+}
+
+func (w *wire) isLive() bool { return w.from.feed.Live && !w.ended() }
+
+// takeReady sets the inputs if an output is due, and otherwise the alarm for when one may be.
+func (j *latest) takeReady() bool {
+	wires, now := j.task.wires, j.task.chain.now()
+	next := j.expire(now)
+	var ready bool
+	switch {
+	case !j.task.contract.NewSource:
+		ready = j.follow()
+	case slices.ContainsFunc(wires, (*wire).isLive):
+		due := j.due()
+		if ready, next = due <= now, min(next, due); ready {
+			j.advanceAll(never)
+		}
+	default:
+		ready = j.merge()
+	}
+	if !ready {
+		j.alarm.Reset(next - now)
+		return false
+	}
+	for i, h := range j.held {
+		if h.frame != nil {
+			j.task.inputs[i] = h.frame.Retain()
+		}
+	}
+	j.started, j.lapsed, j.taken = true, false, now
+	j.countSkew()
+	return true
+}
+
+// expire lets go of the frames of live inputs that have ended or fallen silent, and returns
+// when the next would be.
+func (j *latest) expire(now time.Duration) time.Duration {
+	next := never
+	for i, w := range j.task.wires {
+		if j.held[i].frame == nil || !w.from.feed.Live || w.first() != nil {
+			continue
+		}
+		// An input that ends with the others is not lost, so that counts from its last frame too.
+		if limit := j.held[i].since + max(cmp.Or(j.task.contract.Timeout, time.Second), 3*w.period()); limit > now {
+			next = min(next, limit)
+		} else {
+			j.hold(i, queued{})
+			j.lapsed = true
+		}
+	}
+	return next
+}
+
+func (j *latest) hold(i int, q queued) {
+	if f := j.held[i].frame; f != nil {
+		j.spent = append(j.spent, f)
+	}
+	j.held[i] = q
+}
+
+// advance takes a wire's first frame, if that is no later than a time.
+func (j *latest) advance(i int, limit time.Duration) bool {
+	w := j.task.wires[i]
+	if f := w.ready(); f == nil || f.Time > limit {
+		return false
+	}
+	since := w.waiting[0].since
+	j.hold(i, queued{j.takeFrom(i), since})
+	w.counts.frames.Add(1)
+	j.room.Broadcast()
+	return true
+}
+
+func (j *latest) advanceAll(limit time.Duration) {
+	for i := range j.held {
+		j.advance(i, limit)
+	}
+}
+
+// due is when live inputs make their next output: once all that are expected have come, and
+// before the first of them would be replaced.
+func (j *latest) due() time.Duration {
+	oldest, period := never, never
+	for _, w := range j.task.wires {
+		if w.isLive() {
+			if period = min(period, w.period()); w.ready() != nil {
+				oldest = min(oldest, w.waiting[0].since)
+			}
+		}
+	}
+	if oldest == never && j.lapsed {
+		return 0
+	} else if oldest == never {
+		return never
+	}
+	for i, w := range j.task.wires {
+		switch h := j.held[i]; {
+		case w.ready() != nil || w.ended():
+		case !j.started:
+			return oldest + firstWait
+		case w.isLive() && h.frame != nil && (h.since+w.period()-oldest).Abs() < period:
+			return oldest + period*9/10
+		}
+	}
+	return oldest
+}
+
+// merge makes an output for each time at which any file has a frame.
+func (j *latest) merge() bool {
+	first, period := never, never
+	for _, w := range j.task.wires {
+		if f := w.first(); f != nil {
+			first = min(first, f.Time)
+		}
+		period = min(period, w.period())
+	}
+	if first == never || slices.ContainsFunc(j.task.wires, func(w *wire) bool { return !w.settledAt(first) }) {
+		return false
+	}
+	j.advanceAll(first + period/2)
+	return true
+}
+
+// settledAt reports whether a file's wire holds whatever it will bring up to a time.
+func (w *wire) settledAt(t time.Duration) bool {
+	if w.first() != nil {
+		return w.ready() != nil
+	}
+	if w.closed || w.own == nil {
+		return true
+	}
+	reached, ok := w.own.reached()
+	return ok && reached >= t
+}
+
+// follow makes an output for each frame of the first input. A file beside a file is brought
+// up to that frame's time; any other input gives its next frame, if it has one.
+func (j *latest) follow() bool {
+	lead := j.task.wires[0]
+	at, known := time.Duration(0), false
+	if f := lead.first(); f != nil {
+		at, known = f.Time, true
+	} else if lead.closed {
+		at, known = never, true
+	} else if lead.own != nil {
+		at, known = lead.own.reached()
+	}
+	ready := lead.ready() != nil
+	for i, w := range j.task.wires {
+		if inStep := lead.own != nil && w.own != nil; i > 0 && known && (inStep || at == never) {
+			for j.advance(i, at) {
+			}
+			ready = ready && w.settledAt(at)
+		}
+	}
+	if !ready {
+		return false
+	}
+	for i, w := range j.task.wires {
+		if i == 0 || lead.own == nil || w.own == nil {
+			j.advance(i, never)
+		}
+	}
+	return true
+}
+
+// releaseSpent needs the lock not to be held, because a release may wait for the GPU.
+func (j *latest) releaseSpent() {
+	for _, f := range j.spent {
+		f.Release()
+	}
+	j.spent = j.spent[:0]
+}
+
+func (j *latest) close() {
+	j.alarm.Stop()
+	for i := range j.held {
+		j.hold(i, queued{})
+	}
+	j.releaseSpent()
+}

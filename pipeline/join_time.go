@@ -1,0 +1,117 @@
+package pipeline
+
+import (
+	"slices"
+	"time"
+
+	"github.com/eglpipe/eglpipe/frame"
+)
+
+// stamp is what a join compares: the capture times of live sources, and files' own times.
+func (b *inbox) stamp(f *frame.Frame) time.Duration {
+	if b.live {
+		return f.Captured.Sub(b.task.chain.epoch)
+	}
+	return f.Time
+}
+
+// hopeless says why a join by time should drop a wire's first frame.
+func (b *inbox) hopeless(w *wire) loss {
+	own, tolerance := b.stamp(w.first()), b.task.contract.Tolerance
+	for _, other := range b.task.wires {
+		next := other.first()
+		switch {
+		case other == w:
+		case next == nil && (other.closed || b.isPast(other, w, own+tolerance)):
+			return unmatched
+		case next == nil:
+		case b.stamp(next) > own+tolerance:
+			return unmatched
+		case len(w.waiting) > 1 && (b.stamp(w.waiting[1].frame)-b.stamp(next)).Abs() < (own-b.stamp(next)).Abs():
+			return unmatched // the frame after it is the better partner
+		}
+	}
+	if w.onFull == DropOldest && b.matchAt(0) && b.matchAt(1) {
+		return queueFull
+	}
+	return notLost
+}
+
+// isPast reports whether an empty wire will bring nothing up to a time, or nothing more
+// until a full one moves, which their common source may be waiting for.
+func (b *inbox) isPast(empty, full *wire, limit time.Duration) bool {
+	if empty.own == nil {
+		return false
+	}
+	reached, ok := empty.own.reached()
+	return ok && (reached >= limit || len(full.waiting) > full.length && reached >= full.waiting[full.length-1].frame.Time)
+}
+
+// matchAt reports whether the frames at one position of every queue belong together.
+func (b *inbox) matchAt(i int) bool {
+	wires := b.task.wires
+	if slices.ContainsFunc(wires, func(w *wire) bool { return len(w.waiting) <= i }) {
+		return false
+	}
+	var times span
+	for _, w := range wires {
+		times.add(b.stamp(w.waiting[i].frame))
+	}
+	return times.width() <= b.task.contract.Tolerance
+}
+
+// takeMatched takes the first frames, none of which is hopeless. Behind files it first waits
+// for any frame that could be a better partner.
+func (b *inbox) takeMatched() bool {
+	wires := b.task.wires
+	if slices.ContainsFunc(wires, func(w *wire) bool { return w.ready() == nil }) {
+		return false
+	}
+	var times span
+	for _, w := range wires {
+		times.add(b.stamp(w.first()))
+	}
+	for _, w := range wires {
+		if own := w.first().Time; !b.live && own < times.last && len(w.waiting) == 1 && !w.closed && !b.heldUp(w) {
+			return false
+		}
+	}
+	for i := range wires {
+		b.task.inputs[i] = b.takeFrom(i)
+	}
+	b.countSkew()
+	return true
+}
+
+// heldUp reports whether a wire's source may be waiting for room in another of the queues.
+func (b *inbox) heldUp(w *wire) bool {
+	return slices.ContainsFunc(b.task.wires, func(other *wire) bool {
+		return other.from.feed.Source == w.from.feed.Source && len(other.waiting) > other.length
+	})
+}
+
+func (b *inbox) countSkew() {
+	var times span
+	for _, f := range b.task.inputs {
+		if f != nil {
+			times.add(b.stamp(f))
+		}
+	}
+	b.task.counts.skewed.Store(true)
+	b.task.counts.skew.add(times.width())
+}
+
+// span is the earliest and the latest of some times.
+type span struct {
+	first, last time.Duration
+	some        bool
+}
+
+func (s *span) add(t time.Duration) {
+	if !s.some {
+		*s = span{t, t, true}
+	}
+	s.first, s.last = min(s.first, t), max(s.last, t)
+}
+
+func (s *span) width() time.Duration { return s.last - s.first }
