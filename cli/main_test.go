@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"context"
@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/eglpipe/eglpipe/internal/testkit"
+	"github.com/eglpipe/eglpipe/stages"
 )
 
 // The tests start this test binary as the command, so that they cover a real process, with
@@ -21,8 +22,7 @@ const asCommand = "PIPECTL_TEST_AS_COMMAND"
 
 func TestMain(m *testing.M) {
 	if os.Getenv(asCommand) != "" {
-		main()
-		return
+		os.Exit(Main(stages.All()))
 	}
 	if signal.Ignored(syscall.SIGHUP) { // under nohup; a caught signal is not inherited
 		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)

@@ -1,4 +1,4 @@
-package main
+package cli
 
 // lack is something that a pipeline could use, and this machine does not have.
 type lack struct {

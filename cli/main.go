@@ -1,0 +1,70 @@
+// Package cli is the pipectl command, for a program that adds stages of its own to it.
+//
+// Unlike the other packages, it prints and catches signals. Results go to standard output.
+// Logs and progress go to standard error, through a console that any goroutine may use.
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/eglpipe/eglpipe/pipeline"
+)
+
+// The exit statuses, besides 0.
+const (
+	exitFailed = 1 // while running
+	exitWrong  = 2 // the file or the call
+)
+
+// wrongCall is a mistake in the arguments that only a command can see.
+type wrongCall struct{ error }
+
+func wrongCallf(format string, args ...any) error { return wrongCall{fmt.Errorf(format, args...)} }
+
+// Main runs the command that os.Args names with these types of stage, and returns the status to
+// exit with. Call it before anything else in main: probe --test starts the program again.
+func Main(types []pipeline.Stage) (status int) {
+	cobra.EnableCommandSorting = false
+	root := newRoot(types)
+	parsed := false
+	root.PersistentPreRun = func(*cobra.Command, []string) { parsed = true }
+	cmd, err := root.ExecuteC()
+	if err == nil {
+		return 0
+	}
+	if problems, ok := errors.AsType[pipeline.Problems](err); ok {
+		for _, p := range problems {
+			fmt.Fprintln(os.Stderr, paragraph(p.Error()))
+		}
+		return exitWrong
+	}
+	fmt.Fprintln(os.Stderr, "pipectl:", paragraph(err.Error()))
+	if _, wrong := errors.AsType[wrongCall](err); wrong || !parsed {
+		fmt.Fprintf(os.Stderr, "See '%s --help'.\n", cmd.CommandPath())
+		return exitWrong
+	}
+	return exitFailed
+}
+
+func newRoot(types []pipeline.Stage) *cobra.Command {
+	root := &cobra.Command{
+		Use:           "pipectl",
+		Short:         "Run camera pipelines, from a source through CUDA and EGL to a screen",
+		Example:       "  pipectl run configs/camera.yaml\n  pipectl plan configs/camera.yaml --target orin",
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			fmt.Fprintln(cmd.ErrOrStderr(), cmd.UsageString())
+			return wrongCallf("name a command")
+		},
+	}
+	root.SetVersionTemplate("pipectl {{.Version}}\n")
+	root.AddCommand(runCommand(types), validateCommand(types), planCommand(types), probeCommand(types),
+		tuneCommand(types), benchCommand(), stagesCommand(types), schemaCommand(types), versionCommand())
+	return root
+}
