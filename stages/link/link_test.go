@@ -279,3 +279,46 @@ func TestTheSteadyStateAllocatesNothing(t *testing.T) {
 		}
 	})
 }
+
+// spotter adds as many detections to a frame as its number, times a hundred.
+type spotter struct{}
+
+func (spotter) Spec() pipeline.Spec { return pipeline.Spec{Type: "spotter"} }
+
+func (spotter) Plan([]pipeline.Feed, *pipeline.Machine) (pipeline.Contract, error) {
+	spot := func(_ context.Context, _ []*frame.Frame, out *frame.Frame) error {
+		for i := range 100 * int(out.Seq%5) {
+			out.Results.Detections = append(out.Results.Detections, frame.Detection{Label: "é", Class: -i, Score: 0.1, Box: frame.Box{1, 2, 3, float64(out.Seq)}})
+		}
+		return nil
+	}
+	start := func(*pipeline.Env) (pipeline.Worker, error) { return pipeline.WorkerFunc(spot), nil }
+	return pipeline.Contract{Access: pipeline.Untouched, Passes: true, Work: pipeline.WorkFunc(start)}, nil
+}
+
+func TestResultsCrossWithTheirFrames(t *testing.T) {
+	onEachPath(t, func(t *testing.T, pub, sub role) {
+		var sent []rig.Picture
+		g := &pipeline.Graph{Backend: pub.Backend}
+		cam := g.Add("cam", rig.Source{Pictures: []rig.Picture{pub.picture(0)}, Frames: 40})
+		found := g.Add("spot", spotter{}, cam.In(pub.Memory))
+		g.Add("out", link.Publish{Socket: pub.Socket}, found)
+		g.Add("sent", rig.Collect(&sent), found)
+		w := watch(t, sub)
+		rig.Run(t, g)
+		ok(t, outcome(t, w.Run))
+		if !slices.EqualFunc(w.frames, sent, func(a, b rig.Picture) bool { return slices.Equal(a.Results.Detections, b.Results.Detections) }) {
+			t.Errorf("the results of %d frames differ from those of the %d that were sent", len(w.frames), len(sent))
+		}
+		expectPicture(t, w.frames[39], pub.picture(0))
+	})
+}
+
+func TestTheEndOfAStreamDoesNotWaitForTheRestOfItsRun(t *testing.T) {
+	pub, sub := roles(t, pipeline.CPU)
+	pub.Frames = 5
+	g := pub.publisher()
+	g.Add("endless", capture.Test{Size: image.Pt(16, 16)})
+	start(t, g)
+	expectAll(t, watch(t, sub), pub)
+}

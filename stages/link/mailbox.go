@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/eglpipe/eglpipe/frame"
 	"github.com/eglpipe/eglpipe/internal/unixsock"
 	"github.com/eglpipe/eglpipe/stages/link/internal/wire"
 )
@@ -28,6 +29,8 @@ type mailbox struct {
 	conn    *unixsock.Conn
 	buffer  []byte
 	letters []letter
+	results [wire.MaxLoans]frame.Results // of the frames that have come
+	names   wire.Names
 }
 
 // next need not know whether a frame in shared memory is stale, and saves that time.
@@ -54,6 +57,9 @@ func (b *mailbox) receive(ctx context.Context) error {
 	l := letter{fd: fd, err: err}
 	if err == nil {
 		l.Message, l.err = wire.Parse(data)
+	}
+	if l.err == nil && l.Kind == wire.Lend {
+		l.err = wire.ParseResults(l.Results, &b.results[l.Loan], b.names)
 	}
 	if l.err != nil {
 		unixsock.CloseFD(fd)

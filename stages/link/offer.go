@@ -26,21 +26,22 @@ type offer struct {
 	streams int // EGLStreams that may still use its buffers
 	lent    int // parcels with the pipeline's own buffers
 	// For the frame on offer, and for reuse: on the GPU at 1, in RAM at 0.
-	current [2]*parcel
-	spares  [2][]*parcel
-	empties []*parcel
-	warned  bool
-	closed  bool
+	current     [2]*parcel
+	spares      [2][]*parcel
+	empties     []*parcel
+	warned, cut bool // the log has told of copies, and of results that were left out
+	closed      bool
 }
 
 // parcel is a frame that subscribers share: the pipeline's own, or a copy in a spare buffer.
 type parcel struct {
-	offer  *offer
-	frame  *frame.Frame
-	spare  bool
-	refs   int
-	region *shm.Region // nil on the GPU
-	layout wire.Frame
+	offer   *offer
+	frame   *frame.Frame
+	spare   bool
+	refs    int
+	region  *shm.Region // nil on the GPU
+	layout  wire.Frame
+	results []byte
 }
 
 func newOffer(env *pipeline.Env, first *frame.Frame, epoch uint32) *offer {
@@ -89,6 +90,11 @@ func (o *offer) wrap(ctx context.Context, f *frame.Frame, onGPU bool) (p *parcel
 	}
 	p.layout = wire.Frame{Time: f.Time, Captured: int64(f.Captured.Sub(origin()))}
 	p.locate()
+	var all bool
+	if p.results, all = wire.AppendResults(p.results[:0], &f.Results); !all && !o.cut {
+		o.cut = true
+		o.env.Log.Warn("a frame has more results than fit a message, so the last are left out")
+	}
 	o.current[side(onGPU)] = p.retain()
 	return p, nil
 }

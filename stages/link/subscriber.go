@@ -123,7 +123,7 @@ func (s *subscriber) canTake() bool { return s.ready && !s.left && s.freeLoan() 
 func (s *subscriber) lend(p *parcel, number uint64) {
 	i := s.freeLoan()
 	s.number, s.loans[i] = number, loan{out: true, lane: s.lane, untaken: s.lane.onGPU()}
-	m := wire.Message{Kind: wire.Lend, Loan: uint8(i), Frame: p.layout}
+	m := wire.Message{Kind: wire.Lend, Loan: uint8(i), Frame: p.layout, Results: p.results}
 	m.Frame.Number = number
 	s.lane.carry(m, p.retain())
 }

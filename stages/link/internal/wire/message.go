@@ -26,6 +26,7 @@ const (
 const (
 	magic       = "EGLP"
 	headerBytes = 6 // the magic, the version and the kind
+	lendBytes   = 2 + 8*(3+2*frame.MaxPlanes)
 )
 
 // Kind says what a message is.
@@ -57,6 +58,7 @@ type Message struct {
 	Text      string
 	Stream    *Stream
 	Frame     Frame
+	Results   []byte // of a Lend, encoded; Parse leaves them in its argument
 }
 
 // Frame is all that differs between the frames of one description.
@@ -72,7 +74,7 @@ type Frame struct {
 var order = binary.LittleEndian
 
 // bodyBytes has the size of each kind that has a fixed one.
-var bodyBytes = map[Kind]int{Hello: 2, Ready: 4, Taken: 1, Return: 1, Leave: 0, Lend: 2 + 8*(3+2*frame.MaxPlanes), Withdraw: 0, End: 0, Call: 0, Show: 0}
+var bodyBytes = map[Kind]int{Hello: 2, Ready: 4, Taken: 1, Return: 1, Leave: 0, Withdraw: 0, End: 0, Call: 0, Show: 0}
 
 const (
 	gpuFlag = 1 << iota
@@ -113,6 +115,7 @@ func (m *Message) Append(b []byte) ([]byte, error) {
 		for i := range frame.MaxPlanes {
 			b = order.AppendUint64(order.AppendUint64(b, f.Offsets[i]), f.Pitches[i])
 		}
+		return append(b, m.Results...), nil
 	}
 	return b, nil
 }
@@ -126,7 +129,7 @@ func Parse(b []byte) (m Message, err error) {
 		return m, fmt.Errorf("the other side speaks version %d of the protocol, and this one %d; run the same release on both", b[4], Version)
 	}
 	m.Kind, b = Kind(b[5]), b[headerBytes:]
-	if size, fixed := bodyBytes[m.Kind]; fixed && len(b) != size || m.Kind == Describe && len(b) < 4 {
+	if size, fixed := bodyBytes[m.Kind]; fixed && len(b) != size || m.Kind == Describe && len(b) < 4 || m.Kind == Lend && len(b) < lendBytes {
 		return m, fmt.Errorf("a message of kind %d has %d bytes", m.Kind, len(b))
 	}
 	switch m.Kind {
@@ -145,7 +148,9 @@ func Parse(b []byte) (m Message, err error) {
 		m.Epoch = order.Uint32(b)
 		m.Stream, err = parseStream(b[4:])
 	case Lend:
-		m.Loan = b[0]
+		if m.Loan = b[0]; len(b) > lendBytes {
+			m.Results = b[lendBytes:]
+		}
 		m.Frame, err = parseFrame(b[1:])
 	default:
 		err = fmt.Errorf("a message has the unknown kind %d", m.Kind)

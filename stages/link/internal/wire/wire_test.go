@@ -17,6 +17,20 @@ var nv12 = frame.Format{Pixel: frame.NV12, Size: image.Pt(5, 3), Color: frame.Co
 
 func word(n byte) string { return string([]byte{n, 0, 0, 0, 0, 0, 0, 0}) }
 
+// found is a record of a kind from the future, and a detection whose numbers are all 2.
+var found = "\x63\x02\x00??" + "\x01\x37\x00" + word(2) + strings.Repeat("\x00\x00\x00\x00\x00\x00\x00\x40", 5) + "\x03netcar"
+
+func TestResultsHaveTheirDocumentedBytes(t *testing.T) {
+	var r frame.Results
+	want := []frame.Detection{{Stage: "net", Label: "car", Class: 2, Score: 2, Box: frame.Box{2, 2, 2, 2}}}
+	if err := ParseResults([]byte(found), &r, Names{}); err != nil || !reflect.DeepEqual(r.Detections, want) {
+		t.Errorf("got %+v, %v", r, err)
+	}
+	if got, all := AppendResults(nil, &r); string(got) != found[5:] || !all {
+		t.Errorf("they encode as %q", got)
+	}
+}
+
 // version1 is written from the protocol's page. It must not change while Version is 1.
 var version1 = map[string]Message{
 	"EGLP\x01\x01\x06\x03":         {Kind: Hello, Window: 6, GPU: true, Peek: true},
@@ -31,6 +45,7 @@ var version1 = map[string]Message{
 	"EGLP\x01\x08\x02\xff" + word(1) + word(2) + word(3) + word(0) + word(8) + word(24) + word(6) + word(0) + word(0): {
 		Kind: Lend, Loan: 2, Frame: Frame{Slot: 255, Number: 1, Time: 2, Captured: 3, Offsets: [3]uint64{0, 24}, Pitches: [3]uint64{8, 6}},
 	},
+	"EGLP\x01\x08\x00\x00" + strings.Repeat(word(0), 9) + found: {Kind: Lend, Results: []byte(found)},
 	"EGLP\x01\x09": {Kind: Withdraw},
 	"EGLP\x01\x0a": {Kind: End},
 	"EGLP\x01\x0b": {Kind: Call},
@@ -73,6 +88,13 @@ func holds(t *testing.T, data []byte) {
 	}
 	if m.Stream != nil && m.Stream.Format.Bytes() <= 0 {
 		t.Fatalf("%s has no bytes", m.Stream.Format)
+	}
+	var results, again frame.Results
+	if ParseResults(m.Results, &results, Names{}) == nil {
+		encoded, _ := AppendResults(nil, &results)
+		if err := ParseResults(encoded, &again, Names{}); err != nil || len(again.Detections) != len(results.Detections) {
+			t.Fatalf("the results %q become %q: %v", m.Results, encoded, err)
+		}
 	}
 	f := frame.Frame{Format: nv12}
 	buffer := make([]byte, 64)
