@@ -192,7 +192,8 @@ func TestTilesGoOnWithoutACamera(t *testing.T) {
 
 func TestTilesShowThatEveryCameraIsLost(t *testing.T) {
 	cam := timed{at: []int{0, 40, 2000}, live: true, fps: 25}
-	if met, _, _, _ := meet(t, tiled, cam, cam); strings.Join(met, ", ") != "0 0, 40 40, - -, 2000 2000" && strings.Join(met, ", ") != "0 0, 40 40, - -, 2000 -, 2000 2000" {
+	met, _, _, _ := meet(t, tiled, cam, cam)
+	if !slices.Equal(met[:3], []string{"0 0", "40 40", "- -"}) || met[len(met)-1] != "2000 2000" {
 		t.Errorf("%q met", met)
 	}
 }

@@ -66,7 +66,10 @@ func (r *Run) runParts() error {
 		if !slices.Contains(ready, p) {
 			l = nil
 		}
-		running.Go(func() { r.runPart(p, l) })
+		running.Go(func() {
+			r.runPart(p, l)
+			r.closePart(p)
+		})
 	}
 	return nil
 }
@@ -154,6 +157,20 @@ func (r *Run) runPart(p *part, l *layout) {
 			}
 		}
 		changed = r.execute(l, p)
+	}
+}
+
+// closePart tells other processes at once that a part has ended. Its sources go first, so that
+// none refills a buffer that is lent to one. Windows and files stay until the run ends.
+func (r *Run) closePart(p *part) {
+	<-p.opened
+	for _, t := range p.taps {
+		r.failOn(t.node, t.close())
+	}
+	for n := range p.has {
+		if n.stage.Spec().Exports {
+			r.closeKept(n)
+		}
 	}
 }
 

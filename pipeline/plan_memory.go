@@ -203,7 +203,7 @@ func (l *layout) refusal(p *place, k *link) string {
 		return mayFree
 	case p.borrowed && p.arrays && l.readsInKernel(k) && !k.to.contract.Arrays:
 		return k.to.node.name + " takes pointers, not CUDA arrays"
-	case p.borrowed && k.from.source != nil && k.from.source.Scarce && p.frames()+k.loans() > sourceLoans:
+	case p.borrowed && k.from.source != nil && k.from.source.Scarce && p.frames()+k.loans() > cmp.Or(k.from.source.Lends, sourceLoans):
 		return "the source has too few buffers to lend this many"
 	case k.exports():
 		return l.exportRefusal(p, k)

@@ -178,3 +178,20 @@ func TestPlansThatAreRefused(t *testing.T) {
 		}
 	}
 }
+
+type frugal struct{ rig.Source }
+
+func (frugal) Assume(*pipeline.Machine) (frame.Format, pipeline.SourceInfo, error) {
+	return marked, pipeline.SourceInfo{Live: true, Scarce: true, Lends: 3}, nil
+}
+
+func TestASourceLendsNoMoreThanItCanSpare(t *testing.T) {
+	for queue, copies := range map[int]int{1: 0, 2: 1} {
+		g := pipeline.New()
+		g.Add("cam", frugal{})
+		g.Add("end", relay{sink: true}, pipeline.Edge{Stage: "cam", Queue: queue})
+		if p, err := g.Plan(t.Context(), machine("laptop")); err != nil || p.Edges[0].Copies != copies {
+			t.Errorf("with a queue of %d: %+v, %v", queue, p, err)
+		}
+	}
+}

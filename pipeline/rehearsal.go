@@ -62,6 +62,7 @@ func (g *Graph) rehearse(ctx context.Context) (_ *rehearsal, err error) {
 		if err != nil {
 			return nil, errors.Join(n.blame(err), r.close())
 		}
+		s.opening.info.Live = false // so that joins go by the times below, which agree exactly
 		n.stage, r.openings[n] = s, s.opening
 	}
 	return r, nil
@@ -89,7 +90,7 @@ func (r *rehearsal) twin(n *Node) *Node {
 func (r *rehearsal) time(ctx context.Context) (time.Duration, error) {
 	r.arrivals, r.arrived, r.latest, r.times = 0, 0, 0, nil
 	for _, s := range r.stills {
-		s.turn = make(chan struct{}, 1)
+		s.turn, s.time = make(chan struct{}, 1), 0
 		s.turn <- struct{}{}
 	}
 	run := r.graph.start(ctx, Options{}, func(run *Run) error {
@@ -159,6 +160,7 @@ type still struct {
 	opening opening
 	frame   *frame.Frame
 	turn    chan struct{}
+	time time.Duration
 }
 
 func (*still) Spec() Spec                                         { return Spec{Type: "still"} }
@@ -178,5 +180,6 @@ func (s *still) Read(ctx context.Context) (*frame.Frame, error) {
 	}
 	f := frame.Borrow(func(*frame.Frame) {})
 	f.Format, f.Buffer, f.Captured = s.frame.Format, s.frame.Buffer, time.Now()
+	f.Time, s.time = s.time, s.time+time.Hour
 	return f.Retain(), nil
 }

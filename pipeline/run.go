@@ -115,19 +115,21 @@ func (r *Run) run() error {
 }
 
 func (r *Run) close() {
-	// Sources go first, so that none refills a buffer that a sink has lent to another process.
 	for _, n := range r.graph.nodes {
 		if t := r.taps[n]; t != nil {
 			r.failOn(n, t.close())
 		}
-	}
-	for _, n := range r.graph.nodes {
-		if kept := *r.kept[n]; kept != nil {
-			r.failOn(n, safely(kept.Close))
-		}
+		r.closeKept(n)
 	}
 	if r.device != nil && r.surveyed.Load() != nil { // else it is only lent
 		r.record(r.device.Close())
+	}
+}
+
+func (r *Run) closeKept(n *Node) {
+	if kept := *r.kept[n]; kept != nil {
+		*r.kept[n] = nil
+		r.failOn(n, safely(kept.Close))
 	}
 }
 

@@ -68,6 +68,8 @@ type SourceInfo struct {
 	// Scarce says that frames come from a small fixed pool, as a camera's do. A reader
 	// that would keep many gets copies.
 	Scarce bool
+	// Lends, if set, is how many of those it can spare, where that is fewer than [SourceEnv.Holds].
+	Lends int
 	// UsesAlloc tells a plan for another machine that the source would use [SourceEnv.Alloc].
 	UsesAlloc bool
 	// OnGPU tells it that the frames would come in device memory. Arrays tells it that they would

@@ -127,11 +127,12 @@ func (t *tap) read(ctx context.Context) (f *frame.Frame, err error) {
 
 func (t *tap) close() (err error) {
 	defer catch(&err)
-	if t.pending != nil {
-		t.pending.Release()
+	pending, reader := t.pending, t.reader
+	if t.pending, t.reader = nil, nil; pending != nil {
+		pending.Release()
 	}
-	if t.reader == nil {
+	if reader == nil {
 		return nil
 	}
-	return t.reader.Close()
+	return reader.Close()
 }

@@ -16,13 +16,16 @@ import (
 const (
 	streamFIFO = 2
 	streamPoll = 250 * time.Microsecond
+	// producerTime keeps a program that takes the descriptor and does nothing from shutting others out.
+	producerTime = 10 * time.Second
 )
 
 // streamConsumer is one producer's EGLStream. It closes when the reader and every frame are
 // done with it.
 type streamConsumer struct {
-	stream *egl.Stream
-	work   frame.Stream
+	stream  *egl.Stream
+	work    frame.Stream
+	offered time.Time
 
 	mu       sync.Mutex // frames come back on any goroutine
 	consumer *egl.Consumer
@@ -38,7 +41,7 @@ type acquisition struct {
 // offerStream sends the descriptor, and closes the connection, which has no other job.
 func offerStream(d *egl.Display, gpu frame.Device, conn *unixsock.Conn) (_ *streamConsumer, err error) {
 	defer conn.Close()
-	c := &streamConsumer{refs: 1}
+	c := &streamConsumer{refs: 1, offered: time.Now()}
 	if c.stream, err = d.NewStream(egl.StreamOptions{FIFO: streamFIFO}); err != nil {
 		return nil, err
 	}
@@ -70,7 +73,7 @@ func (c *streamConsumer) take(ctx context.Context, pixel frame.Pixel) (*frame.Fr
 		if err = errors.Join(err, ctx.Err()); err != nil {
 			return nil, err
 		}
-		if state == egl.Disconnected {
+		if state == egl.Disconnected || state < egl.Empty && time.Since(c.offered) > producerTime {
 			return nil, egl.ErrDisconnected
 		}
 		if state == egl.NewFrame || state >= egl.Empty && c.refs == 1 {

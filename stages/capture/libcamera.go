@@ -13,6 +13,9 @@ import (
 	"github.com/eglpipe/eglpipe/pipeline"
 )
 
+// libcameraLends leaves the camera one of the four buffers that most of its drivers allocate.
+const libcameraLends = 3
+
 const libcameraElement = "libcamerasrc"
 
 // needsLibcamera reports whether a node is one part of an ISP that only libcamera sets up:
@@ -58,6 +61,6 @@ func (c Camera) libcameraRecipe(camera string, holds int) (recipe, error) {
 	from := recipe{Common: c.Common, name: "libcamera", foreign: true, gaps: true, ended: cameraEnded}
 	from.config.Holds = holds
 	from.config.Chain = []gst.Element{source, gst.Filter(caps)}
-	from.info = pipeline.SourceInfo{Clock: driverClock, Scarce: true, Notes: []string{"captured by " + libcameraElement}}
+	from.info = pipeline.SourceInfo{Clock: driverClock, Scarce: true, Lends: libcameraLends, Notes: []string{"captured by " + libcameraElement}}
 	return from, nil
 }
