@@ -1,6 +1,10 @@
 package frame
 
-import "image"
+import (
+	"image"
+	"math"
+	"slices"
+)
 
 // View is the geometry of a stage's frames. Every geometric stage derives a new one.
 // In all of it, the centre of the top-left pixel is (0, 0).
@@ -30,6 +34,59 @@ func (v *View) ToSource(x, y float64) (float64, float64) {
 		}
 	}
 	return x, y
+}
+
+// FromSource maps a point of the source's frame to this frame, within its edges or not. It
+// reports false for one that has no place here, such as a ray from behind the camera.
+func (v *View) FromSource(x, y float64) (_, _ float64, ok bool) {
+	for _, s := range slices.Backward(v.Steps) {
+		forward, ok := s.Matrix.Inverse()
+		p := [3]float64{x, y, 1}
+		if ok && s.Lens != nil {
+			p, ok = s.Lens.unproject(x, y)
+		}
+		if p = forward.Apply(p); !ok || p[2] == 0 || s.Lens != nil && p[2] < 0 {
+			return 0, 0, false
+		}
+		x, y = p[0]/p[2], p[1]/p[2]
+	}
+	return x, y, !math.IsNaN(x+y) && !math.IsInf(x+y, 0)
+}
+
+// unproject finds the ray that is seen at a pixel, by Newton's method from the axis. It gives
+// up where the lens's polynomial folds back, because no real ray lies beyond.
+func (c *Camera) unproject(x, y float64) ([3]float64, bool) {
+	const (
+		nudge  = 1e-7
+		stride = 0.5  // the longest step, as a share of the focal length and the way so far
+		near   = 1e-6 // pixels
+	)
+	ray := func(u, v float64) [3]float64 {
+		if angle := math.Hypot(u, v); c.Lens == Fisheye && angle > 0 {
+			sin, cos := math.Sincos(angle)
+			return [3]float64{u * sin / angle, v * sin / angle, cos}
+		}
+		return [3]float64{u, v, 1}
+	}
+	handed := c.K[0][0]*c.K[1][1] - c.K[0][1]*c.K[1][0]
+	var u, v float64
+	for range 30 {
+		px, py := c.Project(ray(u, v))
+		if math.Hypot(x-px, y-py) < near {
+			return ray(u, v), true
+		}
+		ux, uy := c.Project(ray(u+nudge, v))
+		vx, vy := c.Project(ray(u, v+nudge))
+		ux, uy, vx, vy = ux-px, uy-py, vx-px, vy-py
+		det := (ux*vy - vx*uy) / nudge
+		if det*handed <= 0 {
+			break
+		}
+		du, dv := (vy*(x-px)-vx*(y-py))/det, (ux*(y-py)-uy*(x-px))/det
+		share := min(stride*max(1, math.Hypot(u, v))/math.Hypot(du, dv), 1)
+		u, v = u+share*du, v+share*dv
+	}
+	return [3]float64{}, false
 }
 
 // Mount is how a camera sits on a vehicle, whose axes are forward, right and down.

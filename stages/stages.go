@@ -26,6 +26,8 @@ func All() []pipeline.Stage {
 		cuda.Resize{},
 		cuda.Undistort{},
 		cuda.Tensor{},
+		cuda.Mosaic{},
+		cuda.Overlay{},
 		display.Shader{},
 		display.Display{},
 		output.Images{},

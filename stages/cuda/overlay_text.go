@@ -1,0 +1,57 @@
+package cuda
+
+import (
+	"fmt"
+	"image"
+	"image/color"
+	"math"
+	"strconv"
+	"time"
+
+	"github.com/eglpipe/eglpipe/frame"
+	"github.com/eglpipe/eglpipe/stages/cuda/internal/sketch"
+)
+
+const minTextSize, maxTextSize = 12, 512
+
+var (
+	blackInk = color.NRGBA{A: 255}
+	whiteInk = color.NRGBA{R: 255, G: 255, B: 255, A: 255}
+)
+
+// textSize takes the same share of any picture, so it reads alike once that fills a screen.
+func textSize(picture image.Point) int { return min(picture.X, picture.Y) / 32 }
+
+// plainText can be read on any picture.
+func plainText(size int) sketch.Style {
+	return sketch.Style{Size: size, Ink: whiteInk, Plate: color.NRGBA{A: 176}}
+}
+
+func fontNotes(text string) []string {
+	if r, lacks := sketch.Lacks(sketch.Clean(text)); lacks {
+		return []string{fmt.Sprintf("the font has Latin, Greek and Cyrillic letters; it draws a placeholder for %q", r)}
+	}
+	return nil
+}
+
+// appendPosition writes hours, minutes and seconds, to the nearest millisecond.
+func appendPosition(text []byte, d time.Duration) []byte {
+	if d = d.Round(time.Millisecond); d < 0 {
+		text, d = append(text, '-'), -d
+	}
+	if d < 10*time.Hour {
+		text = append(text, '0')
+	}
+	return time.Time{}.Add(d).AppendFormat(strconv.AppendInt(text, int64(d/time.Hour), 10), ":04:05.000")
+}
+
+// appendLabel leaves out a score of 0, which a finder without scores gives.
+func appendLabel(text []byte, d *frame.Detection) []byte {
+	if text = append(text, d.Label...); d.Label == "" {
+		text = strconv.AppendInt(append(text, "class "...), int64(d.Class), 10)
+	}
+	if d.Score > 0 {
+		text = append(strconv.AppendInt(append(text, ' '), int64(math.Round(min(d.Score, 1)*100)), 10), '%')
+	}
+	return text
+}
