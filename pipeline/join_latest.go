@@ -16,23 +16,40 @@ const (
 	never     = time.Duration(math.MaxInt64)
 )
 
-// latest is the state of a join that takes the latest frame of each input. Its inbox's lock
-// guards it.
+// latest is the state of a join that takes the latest frame of each input, or that goes by time
+// and can do without some. Its inbox's lock guards it.
 type latest struct {
 	*inbox
-	held    []queued       // with a reference each
-	spent   []*frame.Frame // replaced, and to be released without the lock
+	held    []queued        // with a reference each
+	spent   []*frame.Frame  // replaced, and to be released without the lock
+	heard   []time.Duration // by time: when each input's last frame came
 	alarm   *time.Timer
+	first   time.Duration // when the plan's first frame came; later ones may replace it in its queue
 	started bool
 	lapsed  bool // an input has been lost since the last output
 }
 
 func newLatest(b *inbox) *latest {
-	return &latest{inbox: b, held: make([]queued, len(b.task.wires)), alarm: time.AfterFunc(never, b.wake)}
+	n := len(b.task.wires)
+	return &latest{
+		inbox: b, held: make([]queued, n), heard: slices.Repeat([]time.Duration{b.task.chain.now()}, n),
+		alarm: time.AfterFunc(never, b.wake), first: never,
+	}
 }
 
 func (w *wire) period() time.Duration {
 	return time.Duration(float64(time.Second) / cmp.Or(w.from.feed.FPS, assumedFPS))
+}
+
+// patience is how long a live wire may be silent before its input counts as lost.
+func (w *wire) patience() time.Duration {
+	gap := w.period()
+	for k := w.link; k != nil; k = k.from.numberedBy() {
+		if k.ask.MaxFPS > 0 {
+			gap = max(gap, time.Duration(float64(time.Second)/max(k.ask.MaxFPS, 1e-6)))
+		}
+	}
+	return max(cmp.Or(w.to.contract.Timeout, time.Second), 3*gap)
 }
 
 func (w *wire) isLive() bool { return w.from.feed.Live && !w.ended() }
@@ -40,6 +57,9 @@ func (w *wire) isLive() bool { return w.from.feed.Live && !w.ended() }
 // takeReady sets the inputs if an output is due, and otherwise the alarm for when one may be.
 func (j *latest) takeReady() bool {
 	wires, now := j.task.wires, j.task.chain.now()
+	if j.task.contract.Join == ByTime {
+		return j.takeMatchedOrLost(now)
+	}
 	next := j.expire(now)
 	var ready bool
 	switch {
@@ -76,7 +96,7 @@ func (j *latest) expire(now time.Duration) time.Duration {
 			continue
 		}
 		// An input that ends with the others is not lost, so that counts from its last frame too.
-		if limit := j.held[i].since + max(cmp.Or(j.task.contract.Timeout, time.Second), 3*w.period()); limit > now {
+		if limit := j.held[i].since + w.patience(); limit > now {
 			next = min(next, limit)
 		} else {
 			j.hold(i, queued{})
@@ -128,11 +148,12 @@ func (j *latest) due() time.Duration {
 	} else if oldest == never {
 		return never
 	}
+	j.first = min(j.first, oldest)
 	for i, w := range j.task.wires {
 		switch h := j.held[i]; {
 		case w.ready() != nil || w.ended():
 		case !j.started:
-			return oldest + firstWait
+			return j.first + firstWait
 		case w.isLive() && h.frame != nil && (h.since+w.period()-oldest).Abs() < period:
 			return oldest + period*9/10
 		}

@@ -79,7 +79,7 @@ type meeting struct {
 }
 
 func (m meeting) Spec() pipeline.Spec {
-	return pipeline.Spec{Type: "meeting", MaxInputs: 4, Partial: m.contract.Join == pipeline.Latest && m.contract.NewSource}
+	return pipeline.Spec{Type: "meeting", MaxInputs: 4, Partial: m.contract.NewSource}
 }
 
 func (m meeting) Plan([]pipeline.Feed, *pipeline.Machine) (pipeline.Contract, error) {
@@ -195,6 +195,45 @@ func TestTilesShowThatEveryCameraIsLost(t *testing.T) {
 	met, _, _, _ := meet(t, tiled, cam, cam)
 	if !slices.Equal(met[:3], []string{"0 0", "40 40", "- -"}) || met[len(met)-1] != "2000 2000" {
 		t.Errorf("%q met", met)
+	}
+}
+
+// The third camera's arrival makes a new plan, whose first output waits only briefly for the second.
+func TestTilesGoOnWhenOneCameraComesWhileAnotherIsSilent(t *testing.T) {
+	cam := func(at ...int) timed { return timed{at: at, live: true, fps: 25} }
+	met, _, _, _ := meet(t, tiled, cam(every(40, 0, 9000)...), cam(0, 8800), cam(every(40, 5000, 9000)...))
+	if !slices.Contains(met, "5400 - 5400") {
+		t.Errorf("%q met", met)
+	}
+}
+
+func TestAThinnedCameraIsNotLost(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var met []string
+		g, cam := pipeline.New(), timed{at: every(40, 0, 5000), live: true, fps: 25}
+		g.Add("slow", cam)
+		g.Add("join", meeting{tiled, &met}, g.Add("fast", cam), g.Add("relay", relay{}, pipeline.Edge{Stage: "slow", MaxFPS: 0.5}))
+		if rig.Run(t, g); len(met) < 100 || strings.Contains(strings.Join(met, ""), "-") {
+			t.Errorf("%q met", met)
+		}
+	})
+}
+
+func TestMatchedTilesGoOnWithoutACamera(t *testing.T) {
+	matched := tiled
+	matched.Join, matched.Tolerance = pipeline.ByTime, 5*ms
+	cam := func(at ...[]int) timed { return timed{at: slices.Concat(at...), live: true, fps: 25} }
+	failing := cam(every(40, 1, 100))
+	failing.err = errors.New("unplugged")
+	for want, sources := range map[string][]timed{
+		"0 1, 40 41, 240 -, 280 -, 320 -, 360 361, 400 401": {cam(every(40, 0, 440)), cam([]int{1, 41, 341, 361, 401})},
+		"0 1, 40 41, - -, 1000 -":                           {cam([]int{0, 40, 1000}), cam([]int{1, 41, 1020})},
+		"0 1, 40 41, 80 81, 320 -, 360 -":                   {cam(every(40, 0, 400)), failing},
+	} {
+		met, _, _, err := meet(t, matched, sources...)
+		if got := strings.Join(met, ", "); got != want || !errors.Is(err, sources[1].err) {
+			t.Errorf("%s met, want %s: %v", got, want, err)
+		}
 	}
 }
 

@@ -18,10 +18,13 @@ func (b *inbox) stamp(f *frame.Frame) time.Duration {
 // hopeless says why a join by time should drop a wire's first frame.
 func (b *inbox) hopeless(w *wire) loss {
 	own, tolerance := b.stamp(w.first()), b.task.contract.Tolerance
-	for _, other := range b.task.wires {
+	if b.latest != nil {
+		b.latest.listen()
+	}
+	for i, other := range b.task.wires {
 		next := other.first()
 		switch {
-		case other == w:
+		case other == w || b.isLost(i):
 		case next == nil && (other.closed || b.isPast(other, w, own+tolerance)):
 			return unmatched
 		case next == nil:
@@ -49,13 +52,13 @@ func (b *inbox) isPast(empty, full *wire, limit time.Duration) bool {
 
 // matchAt reports whether the frames at one position of every queue belong together.
 func (b *inbox) matchAt(i int) bool {
-	wires := b.task.wires
-	if slices.ContainsFunc(wires, func(w *wire) bool { return len(w.waiting) <= i }) {
-		return false
-	}
 	var times span
-	for _, w := range wires {
-		times.add(b.stamp(w.waiting[i].frame))
+	for n, w := range b.task.wires {
+		if len(w.waiting) > i {
+			times.add(b.stamp(w.waiting[i].frame))
+		} else if !b.isLost(n) {
+			return false
+		}
 	}
 	return times.width() <= b.task.contract.Tolerance
 }
@@ -80,6 +83,53 @@ func (b *inbox) takeMatched() bool {
 		b.task.inputs[i] = b.takeFrom(i)
 	}
 	b.countSkew()
+	return true
+}
+
+// tolerateLosses lets a partial stage that matches live frames go on without some inputs.
+func (b *inbox) tolerateLosses() {
+	if t := b.task; b.latest == nil && b.live && t.contract.Join == ByTime && t.node.stage.Spec().Partial {
+		b.latest = newLatest(b)
+	}
+}
+
+// listen notes the frames that have come, and which inputs have been silent for too long.
+func (j *latest) listen() {
+	now := j.task.chain.now()
+	for i, w := range j.task.wires {
+		if n := len(w.waiting); n > 0 {
+			j.heard[i] = w.waiting[n-1].since
+		} else if j.heard[i] != never && now >= j.heard[i]+w.patience() {
+			j.heard[i], j.lapsed = never, true
+		}
+	}
+}
+
+func (b *inbox) isLost(i int) bool { return b.latest != nil && b.latest.heard[i] == never }
+
+// takeMatchedOrLost takes the first frames of the inputs that are not lost. When the last is
+// lost too, it makes one output of none.
+func (j *latest) takeMatchedOrLost(now time.Duration) bool {
+	j.listen()
+	next, ready := never, j.lapsed
+	for i, w := range j.task.wires {
+		if w.first() != nil {
+			ready = true
+		} else if !j.isLost(i) {
+			next = min(next, j.heard[i]+w.patience())
+		}
+	}
+	if next != never || !ready {
+		j.alarm.Reset(next - now)
+		return false
+	}
+	j.lapsed, j.taken = false, now
+	for i, w := range j.task.wires {
+		if w.first() != nil {
+			j.task.inputs[i] = j.takeFrom(i)
+		}
+	}
+	j.countSkew()
 	return true
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"image"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/eglpipe/eglpipe/frame"
@@ -23,7 +24,7 @@ type Mosaic struct {
 	Labels    bool          `key:"labels" doc:"Writes the name of its source on each tile."`
 	Names     []string      `key:"names" doc:"A label for each input, in place of its source's name."`
 	Timeout   time.Duration `key:"timeout" min:"1ms" default:"1s" doc:"How long a live input may be silent before its tile is marked. It is given three of its frames' time at least."`
-	Tolerance time.Duration `key:"tolerance" min:"1us" doc:"Tiles only frames that were captured this close together, and so waits for every input. Without it, each tile shows its input's latest frame."`
+	Tolerance time.Duration `key:"tolerance" min:"1us" doc:"Tiles only frames that were captured this close together. Without it, each tile shows its input's latest frame."`
 }
 
 const (
@@ -32,20 +33,12 @@ const (
 )
 
 // Spec implements [pipeline.Stage].
-func (m Mosaic) Spec() pipeline.Spec {
+func (Mosaic) Spec() pipeline.Spec {
 	return pipeline.Spec{
 		Type:      "mosaic",
 		Doc:       "Tiles inputs of any sizes and formats, as a new source. It marks the tile of a camera that is lost, and goes on.",
-		MaxInputs: maxTiles, Partial: m.Tolerance == 0, Device: device.Open,
+		MaxInputs: maxTiles, Partial: true, Device: device.Open,
 	}
-}
-
-// Validate refuses keys that contradict each other.
-func (m Mosaic) Validate() error {
-	if m.Timeout > 0 && m.Tolerance > 0 {
-		return pipeline.KeyErrorf("timeout", "with a tolerance the mosaic waits for every input, so timeout would do nothing; remove one of the two")
-	}
-	return nil
 }
 
 // wall is the [pipeline.Work] of a mosaic.
@@ -81,7 +74,9 @@ func (m Mosaic) Plan(in []pipeline.Feed, _ *pipeline.Machine) (pipeline.Contract
 		Access: pipeline.OnDevice, Inputs: make([]pipeline.Needs, len(in)), Join: pipeline.Latest, Timeout: m.Timeout, NewSource: true, Format: to,
 		Notes: []string{fmt.Sprintf("%d by %d tiles, each scaled straight into the output", g.count.X, g.count.Y)},
 	}
-	if m.Tolerance > 0 {
+	if m.Tolerance > 0 && slices.ContainsFunc(in, func(f pipeline.Feed) bool { return f.View == nil }) {
+		c.Notes = append(c.Notes, "times are matched once every input has given a frame; until then, each tile shows its latest")
+	} else if m.Tolerance > 0 {
 		c.Join, c.Tolerance = pipeline.ByTime, m.Tolerance
 	}
 	w := wall{format: to, labels: m.Labels || m.Names != nil, spare: image.Rectangle{Min: g.cell(len(in) - 1).Max, Max: to.Size}}

@@ -303,9 +303,6 @@ func TestOverlayAndMosaicRefuseWhatTheyCannotDo(t *testing.T) {
 			t.Errorf("%+v gave %v, want %q", c.op, err, want)
 		}
 	}
-	if (Mosaic{Timeout: time.Second, Tolerance: time.Millisecond}).Validate() == nil {
-		t.Error("a timeout that does nothing is accepted")
-	}
 }
 
 func TestOverlayAndMosaicAllocateNothing(t *testing.T) {
