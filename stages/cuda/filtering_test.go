@@ -5,10 +5,12 @@ import (
 	"image"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/eglpipe/eglpipe/frame"
 	"github.com/eglpipe/eglpipe/internal/testkit/rig"
+	"github.com/eglpipe/eglpipe/pipeline"
 )
 
 var packedPixels = []frame.Pixel{frame.Gray8, frame.Gray16, frame.RGB, frame.BGRA}
@@ -138,4 +140,41 @@ func TestSobel(t *testing.T) {
 	})
 	t.Run("plain", func(t *testing.T) { suite(t, 0, plain) })
 	t.Run("scaled", func(t *testing.T) { suite(t, 1, scaled) })
+}
+
+func TestFiltersConvertWhatTheyCannotTake(t *testing.T) {
+	rig.Backends(t, func(t *testing.T, b pipeline.Backend) {
+		cpu := newHarness(t, pipeline.CPU)
+		for _, c := range []struct {
+			op       pipeline.Operator
+			from, as frame.Pixel
+		}{
+			{Blur{}, frame.YUY2, frame.RGBA},
+			{Blur{Kind: MedianBlur}, frame.P010, frame.RGBA},
+			{Morphology{Op: MorphClose}, frame.NV12, frame.RGBA},
+			{Sobel{Scale: 0.125}, frame.BGR, frame.Gray8},
+		} {
+			given := trial{op: c.op, in: noise(c.from, image.Pt(38, 22), 1)}
+			want := cpu.run(trial{op: c.op, in: cpu.run(trial{op: Convert{c.as}, in: given.in}, 0)}, 0)
+			compare(t, given.String(), given.through(t, b, frame.Host)[0], numbers(want), 1)
+		}
+	})
+}
+
+func TestFiltersRefuseWrongSettings(t *testing.T) {
+	for want, op := range map[string]pipeline.Operator{
+		"a box blur has no sigma":         Blur{Kind: BoxBlur, Sigma: 2},
+		"a median's radius is at most 15": Blur{Kind: MedianBlur, Radius: 16},
+		"sigma 22 needs a radius of 66":   Blur{Sigma: 22},
+		"64 is out of range":              Blur{Radius: 64},
+		"-1 is out of range":              Morphology{Radius: -1},
+		"-2 is out of range":              Sobel{Scale: -2},
+	} {
+		g := &pipeline.Graph{Backend: pipeline.CPU}
+		source := g.Add("cam", rig.Source{Pictures: []rig.Picture{noise(frame.Gray8, image.Pt(4, 4), 0)}, Frames: 1})
+		g.Add("sink", rig.Collect(new([]rig.Picture)), g.Add("op", op, source))
+		if err := g.Run(t.Context()); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%+v: the error is %v, want %q", op, err, want)
+		}
+	}
 }

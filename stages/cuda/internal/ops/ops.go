@@ -10,6 +10,7 @@ package ops
 import "C"
 
 import (
+	"bytes"
 	"embed"
 	"fmt"
 	"sync"
@@ -40,10 +41,24 @@ func Find[A any](module, name string) *frame.Kernel {
 	if err != nil || onCPU == nil || uintptr(onCPU.args_size) != unsafe.Sizeof(args) {
 		panic(fmt.Sprintf("%s.cpp has no kernel %s that takes %T, or scripts/build-ptx has not been run", module, name, args))
 	}
-	k, _ := kernels.LoadOrStore(name, &frame.Kernel{Name: name, PTX: ptx, CPU: func(args []byte, first, end int) {
+	k, _ := kernels.LoadOrStore(name, &frame.Kernel{Name: name, PTX: only(ptx, name), CPU: func(args []byte, first, end int) {
 		C.ops_run(onCPU, unsafe.Pointer(&args[0]), C.int(first), C.int(end))
 	}})
 	return k.(*frame.Kernel)
+}
+
+// only leaves a module's other kernels out, which the driver would take seconds to compile.
+func only(ptx []byte, name string) (kept []byte) {
+	const entry = ".visible .entry "
+	for {
+		before, kernel, found := bytes.Cut(ptx, []byte(entry))
+		if kept = append(kept, before...); !found {
+			return kept
+		}
+		if kernel, ptx, _ = bytes.Cut(kernel, []byte("\n\n}\n")); bytes.HasPrefix(kernel, []byte(name+"(")) {
+			kept = fmt.Appendf(kept, "%s%s\n}\n", entry, kernel)
+		}
+	}
 }
 
 // Call is a kernel on a worker's stream. Args stays as it is between launches.
