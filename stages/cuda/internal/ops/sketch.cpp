@@ -155,24 +155,49 @@ KERNEL(sketch, SketchArgs, sketch_item)
 
 #else
 
+// Gives what share does for a run of pixels, with the choice of kind outside the loops.
+INLINE void shares(const SketchArgs &a, const Layer &l, const Shape &s, int first, int count, int y, unsigned char *parts) {
+  int shift = l.shift_x + l.shift_y, left = first << l.shift_x, top = y << l.shift_y;
+  bool whole_rows = top >= s.top && top + l.shift_y < s.bottom;
+  if (s.kind == LINE || !whole_rows) {
+    for (int i = 0; i < count; i++) parts[i] = share(a, l, s, first + i, y);
+    return;
+  }
+  // At either end, a subsampled pixel may lie half outside.
+  int from = left < s.left, to = count - (left + (count << l.shift_x) > s.right), opacity = s.opacity;
+  const unsigned char *upper = (const unsigned char *)(a.atlas + (s.origin + top * s.pitch + left)), *lower = upper + l.shift_y * s.pitch;
+  if (s.kind == FILL) {
+    __builtin_memset(parts, opacity, count);
+  } else if (shift == 0 && opacity == 255) {
+    __builtin_memcpy(parts, upper, count);
+  } else {
+    for (int i = from; i < to; i++) {
+      int x = i << l.shift_x;
+      parts[i] = ((u32(upper[x] + upper[x + l.shift_x] + lower[x] + lower[x + l.shift_x]) * opacity >> 2) + 127) / 255;
+    }
+  }
+  if (from > 0) parts[0] = share(a, l, s, first, y);
+  if (to < count) parts[to] = share(a, l, s, first + to, y);
+}
+
 template <int STEP>
 INLINE void paint_span(const SketchArgs &a, const Layer &l, const Shape &s, int first, int end, int y) {
-  unsigned char *row = (unsigned char *)l.to.at(0, y), color[STEP];
+  unsigned char *__restrict row = (unsigned char *)l.to.at(first * STEP, y), color[STEP], parts[BIN_WIDTH];
   for (int i = 0; i < STEP; i++) color[i] = ink(l, s, i);
-  // Between its two ends, a fill has the same share of every pixel.
-  u32 even = s.kind == FILL && end - first > 2 ? share(a, l, s, first + 1, y) : 0;
-  for (int x = first; x < end; x++) {
-    if (even == 255 && x == first + 1) {
-      for (; x < end - 1; x++) __builtin_memcpy(row + x * STEP, color, STEP);
-    }
-    u32 part = even && x > first && x < end - 1 ? even : share(a, l, s, x, y);
-    unsigned char *p = row + x * STEP;
-    if (part == 0) continue;
-    if (STEP == 2 && l.wide) {
-      store<unsigned short>(u64(p), blend(p[0] | p[STEP - 1] << 8, ink(l, s, 0), part));
-    } else {
-      for (int i = 0; i < STEP; i++) p[i] = blend(p[i], color[i], part);
-    }
+  int count = end - first;
+  if (s.kind == FILL && s.opacity == 255 && l.shift_x == 0) {
+    for (int x = 0; x < count; x++) __builtin_memcpy(row + x * STEP, color, STEP);
+    return;
+  }
+  shares(a, l, s, first, count, y, parts);
+  if (STEP == 2 && l.wide) {
+    for (int x = 0; x < count; x++) store<unsigned short>(u64(row + x * 2), blend(row[x * 2] | row[x * 2 + 1] << 8, ink(l, s, 0), parts[x]));
+    return;
+  }
+  // This is blend in 16 bits, of which a vector holds twice as many.
+  for (int x = 0; x < count; x++) {
+    UNROLL
+    for (int i = 0; i < STEP; i++) row[x * STEP + i] = (unsigned short)(row[x * STEP + i] * (255 - parts[x]) + color[i] * parts[x] + 127) / 255;
   }
 }
 
