@@ -17,7 +17,7 @@ const gpuRounds = 15
 // compareGPU runs the reference job beside NPP: as a chain of five calls, and at its best,
 // where the remap writes the output's size and no resize is left.
 func compareGPU(d frame.Device, dir string) ([]row, error) {
-	library, err := buildNPP(dir)
+	library, err := buildNPP(dir, "npp.cu", "-O2", "-lnppicc", "-lnppig", "-lnppidei")
 	if err != nil {
 		return nil, err
 	}

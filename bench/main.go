@@ -1,5 +1,6 @@
 // Command bench runs eglpipe's kernels beside other libraries on the same frames. It first
-// checks that both sides give the same picture, and prints a Markdown table.
+// checks that both sides give the same picture, and prints a Markdown table. Its
+// subcommand "operators" does so for each operator at 4K.
 package main
 
 import (
@@ -35,10 +36,18 @@ type row struct {
 var comparisons = map[string]func(d frame.Device, dir string) ([]row, error){"cpu": compareCPU, "cuda": compareGPU}
 
 func main() {
+	if len(os.Args) > 1 && os.Args[1] == "operators" {
+		exitOn(operatorsCommand(os.Args[2:], os.Stdout))
+		return
+	}
 	backends := flag.String("backend", "cpu,cuda", "the backends to compare; cuda is left out where there is no GPU")
 	out := flag.String("json", "", "also write the rows to this file")
 	flag.Parse()
-	if err := run(strings.Split(*backends, ","), *out); err != nil {
+	exitOn(run(strings.Split(*backends, ","), *out))
+}
+
+func exitOn(err error) {
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}

@@ -1,13 +1,8 @@
 // The reference job in NPP. npp.go has nvcc make a shared library of it, so that it runs on
 // our stream, between our buffers and under our timer.
-#include <cuda_runtime.h>
-#include <npp.h>
-
-#include <cstdio>
-#include <cstring>
 #include <initializer_list>
 
-#include "npp_job.h"
+#include "npp_common.h"
 
 namespace {
 
@@ -21,17 +16,6 @@ struct State {
   NppStreamContext context;
   Image rgb, undistorted, small, floats, maps;
 };
-
-const char *failure(const char *call, int status) {
-  static char text[200];
-  snprintf(text, sizeof text, "%.*s gave status %d", int(strcspn(call, "(")), call, status);
-  return text;
-}
-
-#define TRY(call)                                         \
-  do {                                                    \
-    if (int status = call) return failure(#call, status); \
-  } while (0)
 
 cudaError_t allocate(Image &image, size_t row_bytes, size_t rows) {
   return cudaMallocPitch((void **)&image.data, &image.pitch, row_bytes, rows);
@@ -49,17 +33,7 @@ const char *npp_open(NppJob *job, const float *maps) {
   const NppJob &j = *job;
   State &s = *new State();
   job->state = &s;
-  NppStreamContext &c = s.context;
-  cudaDeviceProp gpu;
-  TRY(cudaGetDeviceProperties(&gpu, c.nCudaDeviceId));
-  c.hStream = (cudaStream_t)j.stream;
-  c.nMultiProcessorCount = gpu.multiProcessorCount;
-  c.nMaxThreadsPerMultiProcessor = gpu.maxThreadsPerMultiProcessor;
-  c.nMaxThreadsPerBlock = gpu.maxThreadsPerBlock;
-  c.nSharedMemPerBlock = gpu.sharedMemPerBlock;
-  c.nCudaDevAttrComputeCapabilityMajor = gpu.major;
-  c.nCudaDevAttrComputeCapabilityMinor = gpu.minor;
-  TRY(cudaStreamGetFlags(c.hStream, &c.nStreamFlags));
+  if (const char *text = describe(s.context, j.stream)) return text;
 
   size_t map_row = j.map_width * sizeof *maps;
   TRY(allocate(s.rgb, j.width * 3, j.height));

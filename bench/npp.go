@@ -23,13 +23,14 @@ import (
 	"github.com/eglpipe/eglpipe/pipeline"
 )
 
-//go:embed npp.cu npp_job.h
+//go:embed npp.cu npp_operators.cu npp_job.h npp_common.h
 var nppSource embed.FS
 
-// nppLibrary holds the functions of npp.cu, which stays loaded until the process ends.
+// nppLibrary holds the functions of a compiled peer, which stays loaded until the process ends.
 type nppLibrary struct{ open, run, close unsafe.Pointer }
 
-func buildNPP(dir string) (*nppLibrary, error) {
+// buildNPP compiles one of the sources, with more of nvcc's flags.
+func buildNPP(dir, source string, flags ...string) (*nppLibrary, error) {
 	nvcc, err := exec.LookPath("nvcc")
 	if err != nil {
 		return nil, errors.New("comparing with NPP needs nvcc; add the CUDA toolkit's bin folder to PATH, or use -backend cpu")
@@ -39,9 +40,8 @@ func buildNPP(dir string) (*nppLibrary, error) {
 		return nil, err
 	}
 	library := filepath.Join(dir, "libpeer.so")
-	command := exec.Command(nvcc, "-O2", "-shared", "-Xcompiler", "-fPIC", filepath.Join(dir, "npp.cu"), "-o", library,
-		"-lnppicc", "-lnppig", "-lnppidei", "-lnppc")
-	if output, err := command.CombinedOutput(); err != nil {
+	args := append([]string{"-std=c++17", "-shared", "-Xcompiler", "-fPIC", filepath.Join(dir, source), "-o", library, "-lnppc"}, flags...)
+	if output, err := exec.Command(nvcc, args...).CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("nvcc: %w\n%s", err, output)
 	}
 	return loadNPP(library)

@@ -1,4 +1,4 @@
-// What Go and npp.cu say to each other.
+// What Go and the .cu files say to each other.
 #pragma once
 
 typedef struct {
@@ -17,3 +17,23 @@ typedef struct {
 typedef const char *NppCall(NppJob *job, const float *maps);
 
 static inline const char *npp_call(void *call, NppJob *job, const float *maps) { return ((NppCall *)call)(job, maps); }
+
+// One operator of npp_operators.cu, whose three functions have the same names.
+typedef struct {
+  char job[32];  // such as "crop" or "median"
+  int width, height, bytes, out_width, out_height, out_bytes;  // bytes of a pixel
+  int x, y, radius, value, offset;
+  double sigma, matrix[3][3];
+  unsigned char palette[1024];  // 256 pixels of the output's format
+  unsigned long long stream;
+  // npp_open lists the ways in which NPP can do the job, and npp_run takes one.
+  char ways[8][64];
+  int way_count, way;
+  unsigned long long from, to;
+  int from_pitch, to_pitch;
+  void *state;
+} NppOperator;
+
+typedef const char *NppOperatorCall(NppOperator *job);
+
+static inline const char *npp_operator_call(void *call, NppOperator *job) { return ((NppOperatorCall *)call)(job); }

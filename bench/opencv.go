@@ -21,7 +21,7 @@ var openCVScript string
 // python is by default the one that the system's OpenCV is for.
 func python() string { return cmp.Or(os.Getenv("PYTHON"), "/usr/bin/python3") }
 
-// openCV is a Python process that runs opencv.py, and rests between requests.
+// openCV is a Python process that runs one of the scripts, and rests between requests.
 type openCV struct {
 	process  *exec.Cmd
 	requests io.WriteCloser
@@ -40,18 +40,22 @@ func openCVRival(name, way string) cpuRival {
 		if err != nil {
 			return nil, err
 		}
-		o := &openCV{process: exec.Command(python(), "-c", openCVScript, string(task))}
-		o.process.Stderr = os.Stderr
-		if o.requests, err = o.process.StdinPipe(); err != nil {
-			return nil, err
-		}
-		answers, err := o.process.StdoutPipe()
-		if err != nil {
-			return nil, err
-		}
-		o.answers = json.NewDecoder(answers)
-		return o, o.process.Start()
+		return startOpenCV(openCVScript, string(task))
 	}}
+}
+
+func startOpenCV(scriptAndArgs ...string) (_ *openCV, err error) {
+	o := &openCV{process: exec.Command(python(), append([]string{"-c"}, scriptAndArgs...)...)}
+	o.process.Stderr = os.Stderr
+	if o.requests, err = o.process.StdinPipe(); err != nil {
+		return nil, err
+	}
+	answers, err := o.process.StdoutPipe()
+	if err != nil {
+		return nil, err
+	}
+	o.answers = json.NewDecoder(answers)
+	return o, o.process.Start()
 }
 
 func (o *openCV) ask(request string, answer any) error {

@@ -15,7 +15,7 @@ import (
 	"github.com/eglpipe/eglpipe/pipeline"
 )
 
-func benchCommand() *cobra.Command {
+func benchCommand(types []pipeline.Stage) *cobra.Command {
 	var backendName string
 	var asJSON bool
 	cmd := &cobra.Command{
@@ -27,7 +27,7 @@ func benchCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			report, err := measureBoard(cmd, backend)
+			report, err := measureBoard(cmd, backend, types)
 			if err != nil {
 				return err
 			}
@@ -47,7 +47,7 @@ type benchReport struct {
 	Memory []study.Row `json:"memory,omitempty"`
 }
 
-func measureBoard(cmd *cobra.Command, b pipeline.Backend) (r benchReport, err error) {
+func measureBoard(cmd *cobra.Command, b pipeline.Backend, types []pipeline.Stage) (r benchReport, err error) {
 	d, err := device.Open(b != pipeline.CPU)
 	if err != nil && b == pipeline.AutoBackend {
 		d, err = device.Open(false)
@@ -59,7 +59,7 @@ func measureBoard(cmd *cobra.Command, b pipeline.Backend) (r benchReport, err er
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM) // so that scratch files are removed
 	defer stop()
 	progress := func(part string) { fmt.Fprintln(cmd.ErrOrStderr(), "Timing", part) }
-	if r.Report, err = bench.Board(ctx, d, progress); err != nil || !d.Abilities().CUDA {
+	if r.Report, err = bench.Board(ctx, d, types, progress); err != nil || !d.Abilities().CUDA {
 		return r, err
 	}
 	progress("the kinds of memory")
@@ -87,13 +87,13 @@ func benchText(r benchReport) string {
 	}
 	p.table(reference)
 
-	operators := newTable("OPERATOR", "MEDIAN", "GB/S", "OF THE COPY")
+	operators := newTable("OPERATOR AT 4K", "MEDIAN", "GB/S", "OF THE COPY")
 	for _, row := range r.Operators {
 		rate := float64(row.Bytes) / row.Median.Seconds()
 		operators.row(row.Name, microseconds(row.Median), fmt.Sprintf("%.1f", rate/1e9), fmt.Sprintf("%.0f%%", 100*rate/r.CopyBandwidth))
 	}
 	p.table(operators)
-	p.line("GB/s counts the whole input and output, although undistort's lens sees only 74% of the input.")
+	p.line("GB/s counts the output and the input that it shows; for undistort, the whole input, of which it sees 74%.")
 
 	memory := newTable("MEMORY STUDY", "MEMORY", "COPIES", "ON THE GPU", "WITH THE CPU'S WRITING AND READING")
 	for _, row := range r.Memory {

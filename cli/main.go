@@ -65,6 +65,6 @@ func newRoot(types []pipeline.Stage) *cobra.Command {
 	}
 	root.SetVersionTemplate("pipectl {{.Version}}\n")
 	root.AddCommand(runCommand(types), validateCommand(types), planCommand(types), probeCommand(types),
-		tuneCommand(types), benchCommand(), stagesCommand(types), schemaCommand(types), versionCommand())
+		tuneCommand(types), benchCommand(types), stagesCommand(types), schemaCommand(types), versionCommand())
 	return root
 }

@@ -16,6 +16,11 @@ func CopyBandwidth(d frame.Device) (float64, error) {
 	if gpu := d.Abilities(); gpu.CUDA && !gpu.Integrated {
 		f.Size.Y *= 8
 	}
+	return FrameCopyBandwidth(d, f)
+}
+
+// FrameCopyBandwidth is like [CopyBandwidth], for frames of one format.
+func FrameCopyBandwidth(d frame.Device, f frame.Format) (float64, error) {
 	start := func(env *pipeline.Env) (pipeline.Worker, error) { return copier{env.Stream}, nil }
 	t, err := newTrial(d, pipeline.WorkFunc(start), f, f)
 	if err != nil {

@@ -29,11 +29,11 @@ type Row struct {
 	Name   string        `json:"name"`
 	Median time.Duration `json:"median_ns"`
 	P99    time.Duration `json:"p99_ns,omitzero"`
-	Bytes  int           `json:"bytes,omitzero"` // of the input and the output
+	Bytes  int           `json:"bytes,omitzero"` // that must be read and written
 }
 
-// Board measures a device. It calls progress with the name of each part.
-func Board(ctx context.Context, d frame.Device, progress func(string)) (_ *Report, err error) {
+// Board measures a device, with the operators among some types of stage. It calls progress with the name of each part.
+func Board(ctx context.Context, d frame.Device, types []pipeline.Stage, progress func(string)) (_ *Report, err error) {
 	dir, err := os.MkdirTemp("", "eglpipe-bench")
 	if err != nil {
 		return nil, err
@@ -55,7 +55,28 @@ func Board(ctx context.Context, d frame.Device, progress func(string)) (_ *Repor
 	if err := r.addOperators(ctx, d, dir); err != nil {
 		return nil, err
 	}
-	return r, nil
+	return r, r.addCases(ctx, d, types)
+}
+
+func (r *Report) addCases(ctx context.Context, d frame.Device, types []pipeline.Stage) error {
+	cases, err := Cases()
+	if err != nil {
+		return err
+	}
+	for _, c := range cases {
+		t, err := c.Trial(d, types)
+		if errors.Is(err, ErrAbsent) {
+			continue
+		} else if err != nil {
+			return fmt.Errorf("%s: %w", c.Name, err)
+		}
+		median, err := t.medianOf(caseRounds)
+		if err := errors.Join(err, t.Close(), ctx.Err()); err != nil {
+			return fmt.Errorf("%s: %w", c.Name, err)
+		}
+		r.Operators = append(r.Operators, Row{Name: c.Name, Median: median, Bytes: c.Bytes(t.To)})
+	}
+	return nil
 }
 
 func (r *Report) addReference(ctx context.Context, d frame.Device, dir string, size image.Point) error {
@@ -116,13 +137,13 @@ func (r *Report) addOperators(ctx context.Context, d frame.Device, dir string) e
 		from  frame.Format
 		stage pipeline.Operator
 	}{
-		{"convert 4K nv12 to rgba", nv12, cuda.Convert{Format: frame.RGBA}},
-		{"convert 4K nv12 to rgb", nv12, cuda.Convert{Format: frame.RGB}},
-		{"resize 4K nv12 to 1080p", nv12, cuda.Resize{Size: HD}},
-		{"resize 4K rgba to 1080p", rgba, cuda.Resize{Size: HD}},
-		{"undistort 4K nv12", nv12, undistort},
-		{"undistort 4K rgba", rgba, undistort},
-		{"tensor 4K nv12 to 1080p float32", nv12, cuda.Tensor{Size: HD}},
+		{"convert nv12 to rgba", nv12, cuda.Convert{Format: frame.RGBA}},
+		{"convert nv12 to rgb", nv12, cuda.Convert{Format: frame.RGB}},
+		{"resize nv12 to 1080p", nv12, cuda.Resize{Size: HD}},
+		{"resize rgba to 1080p", rgba, cuda.Resize{Size: HD}},
+		{"undistort nv12", nv12, undistort},
+		{"undistort rgba", rgba, undistort},
+		{"tensor nv12 to 1080p float32", nv12, cuda.Tensor{Size: HD}},
 	} {
 		median, bytes, err := Time(d, Job{c.from, []pipeline.Operator{c.stage}})
 		if err := errors.Join(err, ctx.Err()); err != nil {

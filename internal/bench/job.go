@@ -65,6 +65,9 @@ func (j Job) fuse() (work pipeline.Work, to frame.Format, err error) {
 		if err != nil {
 			return nil, to, err
 		}
+		if len(c.Inputs) > 0 && c.Inputs[0].Convert != nil {
+			return nil, to, fmt.Errorf("%s takes %s only through a conversion", stage.Spec().Type, feed.Format.Pixel)
+		}
 		if feed.Format = c.Format; c.View != nil {
 			feed.View = c.View
 		}

@@ -17,7 +17,7 @@ func Random(f frame.Format, seed byte) []byte {
 // Smooth is like Random, with slow waves in 8-bit samples. Resampling them once or twice
 // gives nearly the same picture, and no colour is clipped.
 func Smooth(f frame.Format) []byte {
-	var pixels []byte
+	pixels := make([]byte, 0, f.Bytes())
 	for plane := range f.Pixel.Planes() {
 		rowBytes, rows := f.Plane(plane)
 		channels := max(rowBytes/f.Size.X, 1)
@@ -28,11 +28,14 @@ func Smooth(f frame.Format) []byte {
 		if f.Pixel == frame.NV12 && plane == 1 {
 			channels = 2
 		}
+		across := make([]float64, rowBytes)
+		for x := range across {
+			across[x] = math.Sin(11*float64(x)/float64(rowBytes) + float64(x%channels))
+		}
 		for y := range rows {
 			down := math.Cos(7*float64(y)/float64(rows) + float64(plane))
 			for x := range rowBytes {
-				across := math.Sin(11*float64(x)/float64(rowBytes) + float64(x%channels))
-				pixels = append(pixels, byte(math.Round(128+swing*across*down)))
+				pixels = append(pixels, byte(math.Round(128+swing*across[x]*down)))
 			}
 		}
 	}

@@ -3,6 +3,7 @@ package bench
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"slices"
 	"time"
 
@@ -12,24 +13,37 @@ import (
 )
 
 const (
-	rowAlign = 128 // as in a pipeline's pools
-	rounds   = 15
+	rowAlign   = 128 // as in a pipeline's pools
+	rounds     = 15
+	caseRounds = 3 // for each of the many cases
 	// graphLaunches is the least work in one timed graph, so that starting it does not count.
 	graphLaunches = 64
+	longGraph     = 10 * time.Millisecond // enough, however few its launches
 )
 
 // Trial is a job with enough buffers to go round that no cache holds a frame until its
-// next turn. Its inputs are random.
+// next turn.
 type Trial struct {
 	To frame.Format
+	// Direct times launches on a GPU by the host's clock, without a CUDA graph.
+	Direct bool
 
-	stream  frame.Stream
-	worker  pipeline.Worker
-	in, out []*frame.Frame
-	graph   cuda.Graph
+	*buffers
+	borrowed bool // the buffers are another trial's
+	worker   pipeline.Worker
+	frames   uint64 // launched so far
+	graph    cuda.Graph
+	recorded int // launches in the graph
 }
 
-// NewTrial prepares a job in the device's own memory.
+type buffers struct {
+	device  frame.Device
+	stream  frame.Stream
+	in, out []*frame.Frame
+	first   []byte // the picture of in[0]
+}
+
+// NewTrial prepares a job on random pixels in the device's own memory.
 func NewTrial(d frame.Device, j Job) (*Trial, error) {
 	work, to, err := j.fuse()
 	if err != nil {
@@ -38,17 +52,29 @@ func NewTrial(d frame.Device, j Job) (*Trial, error) {
 	return newTrial(d, work, j.From, to)
 }
 
-func newTrial(d frame.Device, work pipeline.Work, from, to frame.Format) (_ *Trial, err error) {
-	t := &Trial{To: to}
+func newTrial(d frame.Device, work pipeline.Work, from, to frame.Format) (*Trial, error) {
+	t, err := NewBuffers(d, from, to, [][]byte{Random(from, 1)})
+	if err != nil {
+		return nil, err
+	}
+	if err = t.start(work); err == nil {
+		_, err = t.Round() // touches every page
+	}
+	if err != nil {
+		return nil, errors.Join(err, t.Close())
+	}
+	return t, nil
+}
+
+// NewBuffers returns a trial with no work of its own, whose inputs hold the pictures in turn.
+func NewBuffers(d frame.Device, from, to frame.Format, pictures [][]byte) (_ *Trial, err error) {
+	t := &Trial{To: to, buffers: &buffers{device: d, first: pictures[0]}}
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, t.Close())
 		}
 	}()
 	if t.stream, err = d.NewStream(); err != nil {
-		return nil, err
-	}
-	if t.worker, err = work.Start(&pipeline.Env{Device: d, Stream: t.stream}); err != nil {
 		return nil, err
 	}
 	memory := frame.Host
@@ -58,21 +84,40 @@ func newTrial(d frame.Device, work pipeline.Work, from, to frame.Format) (_ *Tri
 	add := func(frames *[]*frame.Frame, f frame.Format) error {
 		b, err := frame.NewBuffer(f, memory, rowAlign, d.Alloc)
 		if err == nil {
-			*frames = append(*frames, &frame.Frame{Format: f, Buffer: b})
+			*frames = append(*frames, &frame.Frame{Format: f, Buffer: b, Meta: frame.Meta{View: &frame.View{SourceSize: f.Size}}})
 		}
 		return err
 	}
-	random := packed(from, Random(from, 1))
 	for i := range rotation(d, from.Bytes()+to.Bytes()) {
 		if err := errors.Join(add(&t.in, from), add(&t.out, to)); err != nil {
 			return nil, err
 		}
-		if err := t.stream.Copy(t.in[i], random); err != nil {
+		picture := t.in[i%len(pictures)]
+		if i < len(pictures) {
+			picture = packed(from, pictures[i])
+		}
+		if err := t.stream.Copy(t.in[i], picture); err != nil {
 			return nil, err
 		}
 	}
-	_, err = t.Round() // touches every page
-	return t, err
+	return t, nil
+}
+
+// Beside returns a trial of another worker on the same stream and buffers. Close it first.
+func (t *Trial) Beside(w pipeline.Worker) *Trial {
+	return &Trial{To: t.To, Direct: t.Direct, buffers: t.buffers, borrowed: true, worker: w}
+}
+
+// Stream is the handle of the CUDA stream, or 0 on the CPU.
+func (t *Trial) Stream() uint64 { return uint64(t.stream.Handle()) }
+
+func (t *Trial) start(work pipeline.Work) error {
+	in := pipeline.Port{Feed: pipeline.Feed{Format: t.in[0].Format, View: t.in[0].View}}
+	worker, err := work.Start(&pipeline.Env{Log: slog.New(slog.DiscardHandler), Device: t.device, Stream: t.stream, Inputs: []pipeline.Port{in}})
+	if err == nil {
+		t.worker = worker
+	}
+	return err
 }
 
 // rotation is how many buffers of a size are too many for the device's caches.
@@ -86,36 +131,57 @@ func rotation(d frame.Device, bytes int) int {
 
 func (t *Trial) launch(i int) error {
 	i %= len(t.in)
+	for _, f := range [...]*frame.Frame{t.in[i], t.out[i]} {
+		f.Seq, f.Time = t.frames, time.Duration(t.frames)*time.Second/30
+		f.Results.Reset()
+	}
+	t.frames++
 	return t.worker.Process(context.Background(), t.in[i:i+1], t.out[i])
 }
+
+func (t *Trial) launchMany(count int) (err error) {
+	for i := 0; i < count && err == nil; i++ {
+		err = t.launch(i)
+	}
+	return err
+}
+
+func (t *Trial) wait() error {
+	if raw := cuda.Stream(t.stream.Handle()); raw != 0 {
+		return raw.Sync()
+	}
+	return nil // the CPU's stream works within each call
+}
+
+// Frames is how many frames go round.
+func (t *Trial) Frames() int { return len(t.in) }
 
 // Round goes through the buffers, and returns the mean time of a launch. On a GPU, that is
 // its own clock's time for launches back to back in a CUDA graph.
 func (t *Trial) Round() (_ time.Duration, err error) {
-	launches := len(t.in)
-	all := func() (err error) {
-		for i := 0; i < launches && err == nil; i++ {
-			err = t.launch(i)
-		}
-		return err
-	}
-	raw := cuda.Stream(t.stream.Handle())
-	if raw == 0 {
+	raw, count := cuda.Stream(t.stream.Handle()), len(t.in)
+	if t.graph == 0 {
 		start := time.Now()
-		err := all()
-		return time.Since(start) / time.Duration(launches), err
-	}
-	if launches *= (graphLaunches + launches - 1) / launches; t.graph == 0 {
-		if t.graph, err = raw.Capture(all); err != nil {
+		err := errors.Join(t.launchMany(count), t.wait())
+		took := time.Since(start)
+		if err != nil || raw == 0 || t.Direct {
+			return took / time.Duration(count), err
+		}
+		if t.recorded = count; took < longGraph {
+			t.recorded *= (graphLaunches + count - 1) / count
+		}
+		if t.graph, err = raw.Capture(func() error { return t.launchMany(t.recorded) }); err != nil {
 			return 0, err
 		}
 	}
 	total, err := raw.Time(t.graph)
-	return total / time.Duration(launches), err
+	return total / time.Duration(t.recorded), err
 }
 
 // Median is the median of several rounds.
-func (t *Trial) Median() (time.Duration, error) {
+func (t *Trial) Median() (time.Duration, error) { return t.medianOf(rounds) }
+
+func (t *Trial) medianOf(rounds int) (time.Duration, error) {
 	times := make([]time.Duration, rounds)
 	for i := range times {
 		var err error
@@ -126,28 +192,32 @@ func (t *Trial) Median() (time.Duration, error) {
 	return Median(times), nil
 }
 
-// Apply runs the job on a picture. Both it and the result are planes without padding.
-func (t *Trial) Apply(pixels []byte) ([]byte, error) {
+// Apply runs the job on pictures in turn, into a black output, and returns the last result.
+// All are planes without padding.
+func (t *Trial) Apply(pictures ...[]byte) ([]byte, error) {
 	from, result := t.in[0].Format, make([]byte, t.To.Bytes())
-	err := errors.Join(t.stream.Copy(t.in[0], packed(from, pixels)), t.launch(0),
-		t.stream.Copy(packed(t.To, result), t.out[0]), t.stream.Copy(t.in[0], packed(from, Random(from, 1))))
-	fence, signalErr := t.stream.Signal()
-	return result, errors.Join(err, signalErr, fence.Wait(context.Background(), nil))
+	err := t.stream.Copy(t.out[0], packed(t.To, result))
+	for _, pixels := range pictures {
+		err = errors.Join(err, t.stream.Copy(t.in[0], packed(from, pixels)), t.launch(0))
+	}
+	return result, errors.Join(err, t.stream.Copy(packed(t.To, result), t.out[0]), t.stream.Copy(t.in[0], packed(from, t.first)), t.wait())
 }
 
-// Close frees the buffers.
+// Close frees the buffers, unless they are another trial's.
 func (t *Trial) Close() (err error) {
 	if t.worker != nil {
 		err = t.worker.Close()
 	}
-	if t.stream != nil {
+	if t.stream != nil && !t.borrowed {
 		err = errors.Join(err, t.stream.Close())
 	}
 	if t.graph != 0 {
 		err = errors.Join(err, t.graph.Close())
 	}
-	for _, f := range slices.Concat(t.in, t.out) {
-		err = errors.Join(err, f.Owner.Free())
+	if !t.borrowed {
+		for _, f := range slices.Concat(t.in, t.out) {
+			err = errors.Join(err, f.Owner.Free())
+		}
 	}
 	return err
 }
