@@ -1,10 +1,14 @@
 package pipeline
 
 import (
+	"fmt"
+	"maps"
+	"strings"
 	"time"
 
 	"github.com/eglpipe/eglpipe/frame"
 	"github.com/eglpipe/eglpipe/internal/enum"
+	"github.com/eglpipe/eglpipe/internal/settings"
 )
 
 // Graph is a pipeline, as loaded from a file or built in Go. Running does not change it.
@@ -26,12 +30,44 @@ func New() *Graph { return &Graph{} }
 // Add adds a stage that reads the given inputs. Mistakes are reported by
 // [Graph.Validate], which planning and running call.
 func (g *Graph) Add(name string, s Stage, from ...Input) *Node {
-	n := &Node{name: name, stage: s}
+	n := &Node{name: name}
+	n.set(s)
 	for _, in := range from {
 		n.from = append(n.from, in.edge())
 	}
 	g.nodes = append(g.nodes, n)
 	return n
+}
+
+// Stage returns the settings of the stage of this name, or nil if there is none. To read its
+// frames, add a stage with Edge{Stage: name}.
+func (g *Graph) Stage(name string) Stage {
+	if n, err := g.find(name); err == nil {
+		return n.stage
+	}
+	return nil
+}
+
+// Replace gives the stage of this name other settings, of any type, and keeps its edges. Like
+// Add, it must not be called while the graph runs.
+func (g *Graph) Replace(name string, s Stage) error {
+	n, err := g.find(name)
+	if err == nil {
+		n.set(s)
+		maps.DeleteFunc(n.at, func(key string, _ Position) bool { return key != "" && !strings.HasPrefix(key+".", "from.") })
+	}
+	return err
+}
+
+func (g *Graph) find(name string) (*Node, error) {
+	var names []string
+	for _, n := range g.nodes {
+		if n.name == name {
+			return n, nil
+		}
+		names = append(names, n.name)
+	}
+	return nil, fmt.Errorf("there is no stage %s; %s", settings.Quote(name), settings.Hint(name, names))
 }
 
 // Node is a stage in a graph. As an [Input], it is an edge with every setting on auto.

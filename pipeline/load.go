@@ -52,6 +52,9 @@ func loadBytes(path string, data []byte, types []Stage, set []string) (*Graph, e
 		graph:       &Graph{at: positions{"": {File: path}}},
 		badSettings: map[*Node]bool{}, badEdges: map[*Node]bool{},
 	}}
+	if err := checkTypes(types); err != nil {
+		return nil, Problems{{Err: err}}
+	}
 	for _, t := range types {
 		l.types[t.Spec().Type] = t
 		l.typeNames = append(l.typeNames, t.Spec().Type)

@@ -32,7 +32,7 @@ func (l *loader) loadStage(e settings.Entry) {
 	if value.Kind() != reflect.Pointer {
 		stage = stage.Elem()
 	}
-	n.stage = stage.Interface().(Stage)
+	n.set(stage.Interface().(Stage))
 	for key, at := range d.At {
 		n.at[key] = Position(at)
 		if first, ok := l.blockAfter(Position(at)); ok {

@@ -10,7 +10,8 @@ import (
 //
 // The CPU can read the frame, unless its edge names device memory and there is a GPU. Then
 // the planes have device pointers, the primary context is current, and whatever the function
-// enqueues on [StreamOf] is finished before the buffer is reused.
+// enqueues on [StreamOf] is finished before the buffer is reused. A graph has a GPU
+// only if a stage opens one, as cuda.Sink does and this does not.
 type Sink func(ctx context.Context, f *frame.Frame) error
 
 // Spec implements [Stage].

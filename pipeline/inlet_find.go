@@ -1,0 +1,70 @@
+package pipeline
+
+import (
+	"fmt"
+	"sync"
+)
+
+// Pusher returns the way into the [Inlet] of this name, once the run has opened that. If the
+// run ends first, the error is that of [Run.Wait], or else [ErrEnded].
+func (r *Run) Pusher(name string) (*Pusher, error) {
+	n, err := r.graph.find(name)
+	if err != nil {
+		return nil, err
+	}
+	inlet, ok := n.stage.(Inlet)
+	if !ok {
+		return nil, fmt.Errorf("the stage %q is no Inlet; make it one with Graph.Replace", name)
+	}
+	for {
+		news := inlet.opened.next()
+		if reader := r.taps[n].shown.Load(); reader != nil {
+			return &Pusher{name: name, inlet: (*reader).(*inletReader), reading: r.reading}, nil
+		}
+		select {
+		case <-news:
+		case <-r.done:
+			if r.err != nil {
+				return nil, r.err
+			}
+			return nil, ErrEnded
+		}
+	}
+}
+
+// set gives a node its stage, and an inlet the means to tell [Run.Pusher] that it has opened.
+func (n *Node) set(s Stage) {
+	if inlet, ok := s.(*Inlet); ok && inlet != nil {
+		s = *inlet
+	}
+	if inlet, ok := s.(Inlet); ok {
+		inlet.opened = new(bulletin)
+		s = inlet
+	}
+	n.stage = s
+}
+
+// bulletin wakes all who wait for it, any number of times.
+type bulletin struct {
+	mu      sync.Mutex
+	pending chan struct{}
+}
+
+// next returns a channel that the next announcement closes.
+func (b *bulletin) next() <-chan struct{} {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.pending == nil {
+		b.pending = make(chan struct{})
+	}
+	return b.pending
+}
+
+func (b *bulletin) announce() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.pending != nil {
+		close(b.pending)
+		b.pending = nil
+	}
+}
