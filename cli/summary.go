@@ -21,6 +21,9 @@ func summary(plan *pipeline.Plan, stats pipeline.Stats) string {
 		if s.Copies > 0 {
 			stages.note(copiesText(int(s.Copies)) + " inside the source")
 		}
+		if s.Skew != nil {
+			stages.note(fmt.Sprintf("skew between its inputs, p50/p99/max: %s / %.2f ms", spreadText(*s.Skew), s.Skew.Max))
+		}
 		if lost := s.DriverDropped; lost != nil && *lost > 0 {
 			stages.note(fmt.Sprintf("%d lost before the pipeline saw them", *lost))
 		}
@@ -38,6 +41,9 @@ func summary(plan *pipeline.Plan, stats pipeline.Stats) string {
 		}
 		memory, via := wayText(e.EdgePlan)
 		edges.row(e.From+" -> "+e.To, memory, via, e.Copied, strings.Join(reasons, ", "))
+		if e.Skipped > 0 {
+			edges.note(fmt.Sprintf("%d skipped by its when, and %d passed", e.Skipped, e.Frames))
+		}
 	}
 	p.table(edges)
 	return p.String()
