@@ -1,7 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
+	"path"
+	"reflect"
 	"runtime"
 	"runtime/debug"
 
@@ -9,10 +12,16 @@ import (
 )
 
 // version names the build. Go derives the module's version from the checkout's tag or commit.
+// In another program, that is the program's, and this module's follows.
 func version() string {
 	module := "(devel)"
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		module = info.Main.Version
+		for _, dep := range info.Deps {
+			if dep.Path == path.Dir(reflect.TypeFor[runner]().PkgPath()) {
+				module += fmt.Sprintf(" of %s, eglpipe %s", info.Main.Path, cmp.Or(dep.Replace, dep).Version)
+			}
+		}
 	}
 	return fmt.Sprintf("%s, %s, %s/%s", module, runtime.Version(), runtime.GOOS, runtime.GOARCH)
 }
