@@ -1,13 +1,24 @@
-#include "ops.h"
+// Compares each pixel with one level.
+#include "luma.h"
 
 struct ThresholdArgs {
   Rows from, to;
-  int across, down;
-  int level;
+  u64 found;  // where an earlier kernel has put the level, or 0
+  int level, limited;
+  u32 above;  // what pixels above the level become: 255 or 0
 };
 
-INLINE void threshold_item(const ThresholdArgs &a, int x, int y) {
-  store<unsigned char>(a.to.at(x, y), int(load8(a.from.at(x, y))) > a.level ? 255 : 0);
+template <int Bytes>
+INLINE void compare(const ThresholdArgs &a, Band band) {
+  int level = a.found ? load32(a.found) : a.level;
+  if (a.limited) level = first_luma(level + 1) - 1;
+  u8 above = a.above, narrow = level;
+  u16 wide = level;
+  map_pixels<Bytes, 1>(a.from, a.to, band, [=](u32 v, int, int) LAMBDA {
+    // The CPU's vectors hold more of a narrow type.
+    return (ON_GPU ? int(v) > level : Bytes == 1 ? u8(v) > narrow : u16(v) > wide) ? above : u8(~above);
+  });
 }
 
-KERNEL(threshold_fixed, ThresholdArgs, threshold_item)
+TEAM_KERNEL(threshold_1, ThresholdArgs, compare<1>)
+TEAM_KERNEL(threshold_2, ThresholdArgs, compare<2>)
