@@ -21,10 +21,10 @@ static inline const char *npp_call(void *call, NppJob *job, const float *maps) {
 // One operator of npp_operators.cu, whose three functions have the same names.
 typedef struct {
   char job[32];  // such as "crop" or "median"
-  int width, height, bytes, out_width, out_height, out_bytes;  // bytes of a pixel
+  int width, height, bytes, out_width, out_height;  // bytes of an input pixel
   int x, y, radius, value, offset;
   double sigma, matrix[3][3];
-  unsigned char palette[1024];  // 256 pixels of the output's format
+  unsigned char palette[1024];  // 256 RGBA pixels
   unsigned long long stream;
   // npp_open lists the ways in which NPP can do the job, and npp_run takes one.
   char ways[8][64];

@@ -83,12 +83,11 @@ void Peer::geometry(const std::string &job) {
 void Peer::debayer() {
   const NppiRect all = {0, 0, j.width, j.height};
   const Way bytes = WAY {
-    if (j.out_bytes == 3) return nppiCFAToRGB_8u_C1C3R_Ctx(from.data, from.pitch, size, all, to.data, to.pitch, NPPI_BAYER_RGGB, NPPI_INTER_UNDEFINED, c);
     return nppiCFAToRGBA_8u_C1AC4R_Ctx(from.data, from.pitch, size, all, to.data, to.pitch, NPPI_BAYER_RGGB, NPPI_INTER_UNDEFINED, 255, c);
   };
-  if (j.bytes == 1) return add("CFAToRGB", bytes);
+  if (j.bytes == 1) return add("CFAToRGBA", bytes);
   const Image narrow = scratch(1);
-  add("Scale, CFAToRGB", WAY {
+  add("Scale, CFAToRGBA", WAY {
     CHECK(nppiScale_16u8u_C1R_Ctx((Npp16u *)PLAIN(from, narrow), NPP_ALG_HINT_NONE, c));
     return bytes(narrow, to);
   });
@@ -255,7 +254,6 @@ void Peer::histogram(bool otsu) {
 void Peer::colormap() {
   const Npp8u *table = allocate(sizeof j.palette, j.palette);
   add("LUTPalette", WAY {
-    if (j.out_bytes == 3) return nppiLUTPalette_8u24u_C1R_Ctx(PLAIN(from, to), table, 8, c);
     return nppiLUTPalette_8u32u_C1R_Ctx(from.data, from.pitch, (Npp32u *)to.data, to.pitch, size, (Npp32u *)table, 8, c);
   });
 }

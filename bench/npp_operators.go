@@ -36,7 +36,7 @@ func callNPP(function unsafe.Pointer, job *C.NppOperator) error {
 func (n nppOperators) ways(t task, beside *bench.Trial) (ways []*side, done func() error, err error) {
 	job := &C.NppOperator{
 		width: C.int(t.Width), height: C.int(t.Height), bytes: C.int(t.Bytes),
-		out_width: C.int(t.OutWidth), out_height: C.int(t.OutHeight), out_bytes: C.int(t.OutBytes),
+		out_width: C.int(t.OutWidth), out_height: C.int(t.OutHeight),
 		x: C.int(t.Keys.X), y: C.int(t.Keys.Y), radius: C.int(t.Keys.Radius), value: C.int(t.Keys.Value), offset: C.int(t.Keys.Offset),
 		sigma: C.double(t.Keys.Sigma), matrix: *(*[3][3]C.double)(unsafe.Pointer(&t.Matrix)), stream: C.ulonglong(beside.Stream()),
 	}

@@ -31,7 +31,7 @@ def geometry(t, like):
 
 def debayer(t, like):
     # OpenCV names a pattern by its second row and column.
-    code, narrow = cv2.COLOR_BayerBG2RGB if t["OutBytes"] == 3 else cv2.COLOR_BayerBG2RGBA, like(np.uint8)
+    code, narrow = cv2.COLOR_BayerBG2RGBA, like(np.uint8)
     if t["Bytes"] == 1:
         return {"cvtColor": lambda a, b: cv2.cvtColor(a, code, b)}
     return {"convertScaleAbs, cvtColor": lambda a, b: cv2.cvtColor(cv2.convertScaleAbs(a, narrow, 1 / 257), code, b)}
@@ -53,11 +53,10 @@ def clahe(t, like):
 
 
 def colormap(t, like):
-    channels = t["OutBytes"]
-    table = np.frombuffer(base64.b64decode(t["Palette"]), np.uint8).reshape(256, 1, channels)
-    spread = cv2.COLOR_GRAY2RGB if channels == 3 else cv2.COLOR_GRAY2RGBA
-    ways = {"cvtColor, LUT": lambda a, b: cv2.LUT(cv2.cvtColor(a, spread, b), table, b)}
-    return ways | ({"applyColorMap": lambda a, b: cv2.applyColorMap(a, table, b)} if channels == 3 else {})
+    table = np.frombuffer(base64.b64decode(t["Palette"]), np.uint8).reshape(256, 1, 4)
+    colours, rgb = table[..., :3].copy(), image(t["Width"], t["Height"], 3)
+    return {"cvtColor, LUT": lambda a, b: cv2.LUT(cv2.cvtColor(a, cv2.COLOR_GRAY2RGBA, b), table, b),
+            "applyColorMap, cvtColor": lambda a, b: cv2.cvtColor(cv2.applyColorMap(a, colours, rgb), cv2.COLOR_RGB2RGBA, b)}
 
 
 def motion(t, like):

@@ -77,7 +77,7 @@ func TestOnlyAWayThatAgreesCounts(t *testing.T) {
 }
 
 func TestBytesCountOnlyTheInputThatIsSeen(t *testing.T) {
-	for pattern, want := range map[string]int{"crop gray8": 2 * 3600 * 2000, "rotate 90 rgba": 8 * 3840 * 2160, "debayer gray16": 5 * 3840 * 2160} {
+	for pattern, want := range map[string]int{"crop gray8": 2 * 3600 * 2000, "rotate 90 rgba": 8 * 3840 * 2160, "debayer gray16": 6 * 3840 * 2160} {
 		c := made(matchingCases(pattern))[0]
 		if got := c.Bytes(usualOutput(c)); got != want {
 			t.Errorf("%s: %d bytes, want %d", pattern, got, want)

@@ -64,7 +64,7 @@ func usualOutput(c bench.Case) frame.Format {
 		to.Size = image.Pt(to.Size.Y, to.Size.X)
 	}
 	if c.Keys.Type == "debayer" || c.Keys.Type == "colormap" {
-		to.Pixel = frame.RGB
+		to.Pixel = frame.RGBA
 	}
 	return to
 }
