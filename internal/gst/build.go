@@ -64,9 +64,6 @@ func newPipeline(c Config) (*Pipeline, error) {
 	if err := Init(); err != nil {
 		return nil, err
 	}
-	if strings.Contains(c.Launch, Argus) || len(c.Chain) > 0 && c.Chain[0].Factory == Argus {
-		divertPrintf()
-	}
 	// A source that has the choice takes the first that it can.
 	caps := nativeCaps()
 	if !c.nativeOnly {

@@ -4,19 +4,16 @@ package gst
 // #include "properties.h"
 import "C"
 
-import "sync"
-
 // Argus is the element of Jetson's CSI cameras.
 const Argus = "nvarguscamerasrc"
 
-// divertPrintf keeps the reports of [Argus] out of a program's results. It moves C's
-// standard output to standard error, and leaves Go's alone.
-var divertPrintf = sync.OnceFunc(func() { C.eg_divert_printf() })
+// DivertPrintf keeps the reports of [Argus] out of a program's results. It moves C's standard
+// output, and not Go's, to standard error for good, so only a program's owner calls it.
+func DivertPrintf() { C.eg_divert_printf() }
 
 // ArgusTakes reports whether [Argus] accepts a value for one of its text properties. It
 // drops any other without an error. This opens no device.
 func ArgusTakes(property, value string) bool {
-	divertPrintf()
 	factory, name, text := cString(Argus), cString(property), cString(value)
 	defer free(factory)
 	defer free(name)

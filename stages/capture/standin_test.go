@@ -14,6 +14,7 @@ import (
 
 	"github.com/eglpipe/eglpipe/frame"
 	"github.com/eglpipe/eglpipe/internal/cuda"
+	"github.com/eglpipe/eglpipe/internal/gst"
 	"github.com/eglpipe/eglpipe/internal/testkit"
 	"github.com/eglpipe/eglpipe/internal/testkit/rig"
 )
@@ -23,6 +24,7 @@ import (
 // folder where they are already built.
 func onStandIns(t *testing.T, kind string) bool {
 	if os.Getenv("JETSON_LOG") != "" {
+		gst.DivertPrintf() // as pipectl does
 		return true
 	}
 	if os.Getenv("EGLPIPE_EMULATOR") != "" {
