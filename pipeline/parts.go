@@ -128,7 +128,7 @@ func (p *part) canStart() bool {
 			news, file = true, file || !t.opening.info.Live
 		}
 	}
-	return news && !(late && file)
+	return news && (!late || !file)
 }
 
 // awaitStart waits until canStart, and reports false if ctx ends or no source is left to open.

@@ -101,13 +101,14 @@ func (l *layout) bestForScreen(k *link) frame.Via {
 		memory = Device
 	}
 	works := func(v frame.Via) bool { return l.lackOfCUDAToGL(k, v) == "" }
+	presentable := !lent || !k.from.places[0].foreign && !k.from.places[0].arrays
 	byEGL := k.ask.Via != frame.Direct
 	switch {
 	case memory != Device && memory != ZeroCopy:
 		return frame.Upload
 	case byEGL && memory == Device && works(frame.EGLImage) && l.canWriteImage(k):
 		return frame.EGLImage
-	case byEGL && works(frame.EGLStream) && !(lent && (k.from.places[0].foreign || k.from.places[0].arrays)) && (!drawn || memory != Device):
+	case byEGL && works(frame.EGLStream) && presentable && (!drawn || memory != Device):
 		return frame.EGLStream
 	case works(frame.GLInterop):
 		return frame.GLInterop

@@ -160,7 +160,7 @@ type still struct {
 	opening opening
 	frame   *frame.Frame
 	turn    chan struct{}
-	time time.Duration
+	time    time.Duration
 }
 
 func (*still) Spec() Spec                                         { return Spec{Type: "still"} }

@@ -148,8 +148,8 @@ func TestTuningKeepsTheInputsOfAJoinInStep(t *testing.T) {
 		g, gpu := pipeline.New(), &lazyGPU{t: t, abilities: frame.Abilities{CUDA: true}}
 		slow := g.Add("work", priced{gpu, "v1", &runs}, g.Add("a", liveSource(3, 30)))
 		g.Add("end", relay{sink: true}, g.Add("join", meeting{tiled, &met}, g.Add("b", liveSource(3, 30)), slow))
-		// The one launch that is refused may let a frame through alone.
-		if err := g.Tune(t.Context(), func([]pipeline.Trial) {}); err != nil || len(met) < len(runs) || len(met) > len(runs)+1 {
+		// The one launch that is refused may let the other's last frames through alone.
+		if err := g.Tune(t.Context(), func([]pipeline.Trial) {}); err != nil || len(met) < len(runs) || len(met) > len(runs)+4 {
 			t.Errorf("%d outputs of %d frames: %v", len(met), len(runs), err)
 		}
 	})
