@@ -10,7 +10,9 @@ import (
 // Camera is the model of the camera that would take a frame as it now is.
 type Camera struct {
 	Size image.Point
-	K    Matrix // intrinsics
+	// K is the intrinsics, times the matrix of every stage that has moved the pixels since.
+	// So it is upper triangular only until the frame is turned or warped.
+	K    Matrix
 	Lens Lens
 	// D holds the lens's coefficients in OpenCV's order: k1, k2, p1, p2, k3, k4, k5, k6,
 	// or k1 to k4 for a fisheye.
@@ -60,11 +62,11 @@ func (c *Camera) Project(ray [3]float64) (x, y float64) {
 		y = v*radial + d[2]*(r2+2*v*v) + 2*d[3]*u*v
 	}
 	p := c.K.Apply([3]float64{x, y, 1})
-	return p[0], p[1]
+	return p[0] / p[2], p[1] / p[2]
 }
 
-// Moved returns the camera of a frame of the given size, to which the affine map m takes
-// this frame's pixels.
+// Moved returns the camera of a frame of the given size, to which m takes this frame's
+// pixels.
 func (c *Camera) Moved(m Matrix, size image.Point) *Camera {
 	if c == nil {
 		return nil

@@ -26,16 +26,20 @@ const (
 	RGBX    // RGBA whose fourth byte means nothing
 	BGRX    // BGRA whose fourth byte means nothing
 	Tensor  // one dense plane of numbers, described by [Format.Tensor]
+
+	firstBayer // from here on come those that [Bayer] returns
 )
 
 // planeShape says that a plane spends bytes on each block of across x down pixels.
 type planeShape struct{ bytes, across, down int }
 
-var pixels = [...]struct {
+type pixelShape struct {
 	name   string
 	yuv    bool
 	planes []planeShape
-}{
+}
+
+var pixels = append([]pixelShape{
 	RGB:     {"rgb", false, []planeShape{{3, 1, 1}}},
 	BGR:     {"bgr", false, []planeShape{{3, 1, 1}}},
 	RGBA:    {"rgba", false, []planeShape{{4, 1, 1}}},
@@ -54,7 +58,7 @@ var pixels = [...]struct {
 	RGBX:    {"rgbx", false, []planeShape{{4, 1, 1}}},
 	BGRX:    {"bgrx", false, []planeShape{{4, 1, 1}}},
 	Tensor:  {"tensor", false, []planeShape{{1, 1, 1}}},
-}
+}, bayerShapes()...)
 
 var pixelNames = func() []string {
 	names := make([]string, len(pixels))

@@ -30,6 +30,9 @@ GstPadProbeReturn eg_answer_allocation(GstPad *pad, GstPadProbeInfo *info, gpoin
 	if (!caps || !gst_video_info_from_caps(&video, caps))
 		return GST_PAD_PROBE_OK;
 
+	if (eg_is_bayer(caps))
+		video.size = (gsize)eg_bayer_stride(caps, video.width) * video.height;
+
 	g_mutex_lock(&p->lock);
 	// Before new caps, Jetson's decoder asks without need, and takes the answer to mean that its pool may go.
 	if (!wants_pool && !g_strcmp0(p->decoder, "nvv4l2decoder") && eg_is_nvmm(caps))
@@ -41,7 +44,7 @@ GstPadProbeReturn eg_answer_allocation(GstPad *pad, GstPadProbeInfo *info, gpoin
 	g_mutex_unlock(&p->lock);
 
 	GstBufferPool *pool = NULL;
-	if (p->store && in_ram(caps)) {
+	if (p->store && in_ram(caps) && !eg_is_bayer(caps)) {
 		pool = eg_pool_new(p->store, kind);
 		gst_query_add_allocation_param(query, p->store, &(GstAllocationParams){0});
 	}

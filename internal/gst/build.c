@@ -53,11 +53,13 @@ gboolean eg_gives_raw(GstElement *tail) {
 	if (!gst_pad_is_linked(pad)) // among the pads to come, a sound track must not take the place
 		eg_set(tail, "caps",
 		       "video/x-raw; " EG_NVMM "; video/x-h264; video/x-h265; video/x-vp8; video/x-vp9; video/x-av1; "
-		       "video/mpeg; image/jpeg; application/x-rtp,media=video");
+		       "video/mpeg; image/jpeg; " EG_BAYER "; application/x-rtp,media=video");
 	GstCaps *offered = gst_pad_peer_query_caps(pad, NULL);
 	gboolean raw = FALSE;
 	for (guint i = 0; i < gst_caps_get_size(offered); i++)
 		raw |= gst_structure_has_name(gst_caps_get_structure(offered, i), "video/x-raw");
+	// A camera that offers Bayer beside an encoded format is decoded.
+	raw |= gst_caps_get_size(offered) > 0 && eg_is_bayer(offered);
 	gst_caps_unref(offered);
 	gst_object_unref(pad);
 	return raw;

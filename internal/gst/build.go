@@ -67,7 +67,7 @@ func newPipeline(c Config) (*Pipeline, error) {
 	// A source that has the choice takes the first that it can.
 	caps := nativeCaps()
 	if !c.nativeOnly {
-		caps += "; video/x-raw"
+		caps += "; video/x-raw; " + bayerCaps()
 	}
 	if c.GPU == DeviceMemory { // in any format, because NVDEC chooses the memory without regard to that
 		caps = cudaCaps + "; " + caps

@@ -4,8 +4,10 @@ package gst
 import "C"
 
 import (
+	"cmp"
 	"fmt"
 	"image"
+	"maps"
 	"slices"
 	"strings"
 
@@ -34,10 +36,36 @@ var names = [...]string{
 
 // Name is GStreamer's name for a pixel format, or empty if it has none.
 func Name(p frame.Pixel) string {
+	if pattern, bits := p.Bayer(); bits == 8 {
+		return pattern.String()
+	} else if bits > 8 {
+		return fmt.Sprintf("%s%dle", pattern, bits)
+	}
 	if int(p) >= len(names) {
 		return ""
 	}
 	return names[p]
+}
+
+var bayerFormats = func() map[string]frame.Pixel {
+	byName := map[string]frame.Pixel{}
+	for i := range frame.RGB.Choices() {
+		if p := frame.Pixel(i); p.IsBayer() {
+			byName[Name(p)] = p
+		}
+	}
+	return byName
+}()
+
+func bayerCaps() string {
+	return "video/x-bayer,format={" + strings.Join(slices.Sorted(maps.Keys(bayerFormats)), ",") + "}"
+}
+
+// HasDeepBayer reports whether GStreamer's own elements know Bayer of more than 8 bits.
+func HasDeepBayer() bool {
+	var major, minor, micro, nano C.guint
+	C.gst_version(&major, &minor, &micro, &nano)
+	return major > 1 || minor >= 24
 }
 
 func nativeCaps() string {
@@ -60,7 +88,7 @@ func (p *Pipeline) Format(last *Picture) Format {
 		Scarce:      c.scarce != 0,
 	}
 	f.Size = image.Pt(int(c.width), int(c.height))
-	f.Pixel = frame.Pixel(max(slices.Index(names[:], f.Name), 0))
+	f.Pixel = cmp.Or(bayerFormats[f.Name], frame.Pixel(max(slices.Index(names[:], f.Name), 0)))
 	if c.yuv == 0 {
 		return f
 	}
@@ -89,7 +117,11 @@ func Untagged(size image.Point) frame.Color {
 
 // RawCaps describes raw video whose format has this name. A zero color is left open.
 func RawCaps(name string, size image.Point, color frame.Color) string {
-	caps := fmt.Sprintf("video/x-raw,format=%s,width=%d,height=%d", name, size.X, size.Y)
+	media := "video/x-raw"
+	if bayerFormats[name] != 0 {
+		media = "video/x-bayer"
+	}
+	caps := fmt.Sprintf("%s,format=%s,width=%d,height=%d", media, name, size.X, size.Y)
 	if color == (frame.Color{}) {
 		return caps
 	}

@@ -34,21 +34,49 @@ static void read_times(eg_pipeline *p, const eg_slot *slot, eg_picture *picture)
 // GST_MAP_CUDA. Without it, mapping CUDA memory downloads it.
 #define MAP_DEVICE (GST_MAP_FLAG_LAST << 1)
 
-static gboolean map_surface(eg_pipeline *p, const eg_slot *slot, eg_picture *picture) {
+gboolean eg_is_bayer(GstCaps *caps) {
+	for (guint i = 0; i < gst_caps_get_size(caps); i++)
+		if (!gst_structure_has_name(gst_caps_get_structure(caps, i), EG_BAYER))
+			return FALSE;
+	return TRUE;
+}
+
+gsize eg_bayer_stride(GstCaps *caps, int width) {
+	const char *format = gst_structure_get_string(gst_caps_get_structure(caps, 0), "format");
+	return GST_ROUND_UP_4((gsize)width) * (format && g_str_has_suffix(format, "le") ? 2 : 1);
+}
+
+// Without a meta, a buffer is taken to be whole rows, because a driver pads them as it likes.
+static void locate_bayer(eg_pipeline *p, eg_picture *picture) {
+	GstVideoFrame *frame = &picture->frame;
+	GstVideoMeta *meta = gst_buffer_get_video_meta(frame->buffer);
+	gsize size = frame->map[0].size, height = MAX(p->info.height, 1);
+	gsize stride = size % height ? eg_bayer_stride(p->caps, p->info.width) : size / height;
+	gboolean told = meta && meta->stride[0] > 0 && meta->offset[0] < size;
+	frame->info.stride[0] = told ? meta->stride[0] : (int)MIN(stride, G_MAXINT);
+	frame->info.offset[0] = told ? meta->offset[0] : 0;
+	frame->data[0] = frame->map[0].data + frame->info.offset[0];
+	picture->sizes[0] = size - frame->info.offset[0];
+}
+
+// Maps a buffer that GstVideoFrame cannot: NVMM or Bayer.
+static gboolean map_whole(eg_pipeline *p, const eg_slot *slot, eg_picture *picture) {
 	GstBuffer *buffer = gst_sample_get_buffer(slot->sample);
 	if (!buffer || !gst_buffer_n_memory(buffer) || !gst_buffer_map(buffer, &picture->frame.map[0], GST_MAP_READ)) {
-		eg_fail(p, "an NVMM buffer cannot be mapped");
+		eg_fail(p, "%s buffer cannot be mapped", picture->nvmm ? "an NVMM" : "a Bayer");
 		return FALSE;
 	}
 	picture->frame.buffer = gst_buffer_ref(buffer);
 	picture->cuda = picture->on_gpu = FALSE;
 	picture->origin = (eg_origin){0};
+	if (picture->bayer)
+		locate_bayer(p, picture);
 	read_times(p, slot, picture);
 	return TRUE;
 }
 
 void eg_unmap(eg_picture *picture) {
-	if (!picture->nvmm) {
+	if (!picture->nvmm && !picture->bayer) {
 		gst_video_frame_unmap(&picture->frame);
 		return;
 	}
@@ -59,8 +87,9 @@ void eg_unmap(eg_picture *picture) {
 gboolean eg_map(eg_pipeline *p, const eg_slot *slot, eg_picture *picture) {
 	if (!follow_format(p, slot, picture))
 		return FALSE;
-	if ((picture->nvmm = eg_is_nvmm(p->caps)))
-		return map_surface(p, slot, picture);
+	picture->bayer = eg_is_bayer(p->caps);
+	if ((picture->nvmm = eg_is_nvmm(p->caps)) || picture->bayer)
+		return map_whole(p, slot, picture);
 	GstVideoFrame *frame = &picture->frame;
 	GstBuffer *buffer = gst_sample_get_buffer(slot->sample);
 	GstMemory *only = buffer && gst_buffer_n_memory(buffer) == 1 ? gst_buffer_peek_memory(buffer, 0) : NULL;
@@ -97,7 +126,7 @@ eg_format eg_describe(eg_pipeline *p, eg_picture *picture) {
 		gst_video_colorimetry_from_string(&color, tag);
 	GstVideoInfo *v = &p->info;
 	return (eg_format){
-	    .format = GST_VIDEO_INFO_NAME(v),
+	    .format = picture->bayer ? gst_structure_get_string(gst_caps_get_structure(p->caps, 0), "format") : GST_VIDEO_INFO_NAME(v),
 	    .width = v->width,
 	    .height = v->height,
 	    .fps_n = v->fps_n,

@@ -8,6 +8,7 @@
 #include <gst/video/video.h>
 
 #define EG_NVMM "video/x-raw(memory:NVMM)"
+#define EG_BAYER "video/x-bayer"
 
 // What is known of a picture besides its pixels.
 typedef struct {
@@ -63,6 +64,7 @@ typedef struct {
 	gboolean cuda;                     // its pixels were in a GPU's memory
 	gboolean on_gpu;                   // and still are: the frame holds device addresses
 	gboolean nvmm;                     // the frame has only its buffer, and that mapped whole
+	gboolean bayer;
 	gboolean changed;                  // its format or orientation is not the last one's
 	gboolean warned;
 } eg_picture;
@@ -167,6 +169,10 @@ eg_status eg_pull(eg_pipeline *p, eg_picture *picture);
 
 gboolean eg_map(eg_pipeline *p, const eg_slot *slot, eg_picture *picture);
 void eg_unmap(eg_picture *picture);
+// Reports whether the caps allow nothing else.
+gboolean eg_is_bayer(GstCaps *caps);
+// That of GStreamer's own elements. GstVideoInfo has no layout for Bayer.
+gsize eg_bayer_stride(GstCaps *caps, int width);
 eg_format eg_describe(eg_pipeline *p, eg_picture *picture);
 
 // orientation.c

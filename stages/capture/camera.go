@@ -21,7 +21,7 @@ type Camera struct {
 	Device   string       `key:"device" default:"auto" doc:"A V4L2 path such as /dev/video0, csi:0 on a Jetson, libcamera or libcamera:NAME, or auto for the first camera that has the mode."`
 	Size     image.Point  `key:"size" default:"the nearest to 1280x720 that reaches the rate" doc:"The frame size, which the device must have."`
 	FPS      float64      `key:"fps" min:"0.01" max:"10000" default:"30, or the nearest" doc:"The frame rate, which the device must reach."`
-	Format   CameraFormat `key:"format" doc:"What the device sends. With auto, raw frames are preferred to MJPEG."`
+	Format   CameraFormat `key:"format" doc:"What the device sends. With auto, uncompressed frames are preferred to MJPEG, and Bayer comes last."`
 	Fallback Fallback     `key:"fallback" doc:"What stands in when there is no camera."`
 	Tuning
 	Common
@@ -76,7 +76,7 @@ func (c Camera) Assume(m *pipeline.Machine) (frame.Format, pipeline.SourceInfo, 
 
 // Open starts the first camera that has a fitting mode.
 func (c Camera) Open(ctx context.Context, env *pipeline.SourceEnv) (pipeline.Reader, error) {
-	if err := c.Validate(); err != nil {
+	if err := cmp.Or(c.Validate(), checkDepth(cameraFormats[c.Format].pixel)); err != nil {
 		return nil, err
 	}
 	paths := []string{c.Device}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/eglpipe/eglpipe/frame"
+	"github.com/eglpipe/eglpipe/internal/gst"
 	"github.com/eglpipe/eglpipe/internal/testkit"
 	"github.com/eglpipe/eglpipe/internal/v4l2"
 	"github.com/eglpipe/eglpipe/pipeline"
@@ -100,6 +101,41 @@ func TestVividGivesEachRawFormat(t *testing.T) {
 				wantBytes(t, row[260*3:][:3], []byte{0, 0, 191}, 3)
 			}
 		})
+	}
+}
+
+func TestVividGivesEachBayerPattern(t *testing.T) {
+	device := vivid(t)
+	for pattern := frame.RGGB; pattern <= frame.GBRG; pattern++ {
+		for _, bits := range []int{8, 10, 12, 16} {
+			pixel := frame.Bayer(pattern, bits)
+			camera := Camera{Device: device.Device, Size: image.Pt(320, 180), FPS: 30, Format: BayerFormat(pixel)}
+			t.Run(pixel.String(), func(t *testing.T) {
+				if bits > 8 && !gst.HasDeepBayer() {
+					_, err := try(t, camera)
+					wantError(t, err, "GStreamer 1.24")
+					return
+				}
+				r := start(t, camera)
+				got := next(t, r)
+				if t.Log(r.Info().Notes); got.Pixel != pixel || r.Info().Copies != 0 {
+					t.Fatalf("got %s with %+v", got.Format, r.Info())
+				}
+				// 75% bars, below the text: yellow is lit but for blue, and red only in red.
+				for x, lit := range map[int]string{60: "rg", 220: "r"} {
+					for i, color := range pattern.String() {
+						at := (170+i/2)*320 + x + i%2
+						v := int(got.pixels[at])
+						if bits > 8 {
+							v = (int(got.pixels[2*at]) | int(got.pixels[2*at+1])<<8) >> (bits - 8)
+						}
+						if v > 180 != strings.ContainsRune(lit, color) {
+							t.Errorf("%c at column %d is %d", color, x, v)
+						}
+					}
+				}
+			})
+		}
 	}
 }
 

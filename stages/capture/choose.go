@@ -55,7 +55,10 @@ func (c Camera) choose(modes []v4l2.Mode) (choice, error) {
 
 // costs ranks a choice. Each entry only breaks the ties of those before it.
 func (c choice) costs(size image.Point, fps float64) []float64 {
-	grey, excess := 0.0, 0.0
+	bayer, grey, excess := 0.0, 0.0, 0.0
+	if cameraFormats[c.format].pixel.IsBayer() {
+		bayer = 1 // it lacks the camera's own white balance and gamma
+	}
 	if c.format > MJPEG {
 		grey = 1
 	}
@@ -64,7 +67,7 @@ func (c choice) costs(size image.Point, fps float64) []float64 {
 	}
 	apart := func(a, b int) float64 { return math.Abs(math.Log(float64(a) / float64(b))) }
 	distance := apart(c.size.X, size.X) + apart(c.size.Y, size.Y)
-	return []float64{c.shortfall(fps), distance, grey, excess, float64(c.format), math.Abs(c.rate.FPS() - fps)}
+	return []float64{bayer, c.shortfall(fps), distance, grey, excess, float64(c.format), math.Abs(c.rate.FPS() - fps)}
 }
 
 // shortfall is by how many frames a second the choice misses a rate.

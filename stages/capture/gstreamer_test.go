@@ -43,7 +43,6 @@ func TestBadFragments(t *testing.T) {
 		"videotestsrc num-buffers=0": "without a frame",
 		"filesrc location=absent":    "absent",
 		"videotestsrc ! video/x-raw,width=20000,height=8": "20000x8",
-		"videotestsrc ! video/x-bayer":                    "video/x-bayer",
 	} {
 		t.Run(launch, func(t *testing.T) {
 			_, err := try(t, GStreamer{Launch: launch})

@@ -15,7 +15,7 @@ import (
 type Test struct {
 	Size    image.Point `key:"size" default:"1280x720" doc:"The frame size."`
 	FPS     float64     `key:"fps" min:"0.01" max:"100000" default:"30" doc:"The frame rate."`
-	Format  frame.Pixel `key:"format" enum:"rgb,bgr,rgba,bgra,rgbx,bgrx,gray8,gray16,nv12,nv21,i420,i422,i444,yuy2,uyvy,p010,i420p10" default:"nv12" doc:"The pixel format."`
+	Format  frame.Pixel `key:"format" enum:"rgb,bgr,rgba,bgra,rgbx,bgrx,gray8,gray16,nv12,nv21,i420,i422,i444,yuy2,uyvy,p010,i420p10,bayer_rggb8,bayer_bggr8,bayer_grbg8,bayer_gbrg8" default:"nv12" doc:"The pixel format."`
 	Pattern Pattern     `key:"pattern" doc:"The picture. One that stands still, such as black, is drawn once and costs nothing a frame."`
 	Frames  int         `key:"frames" min:"1" default:"no end" doc:"End after this many frames have been read."`
 	Live    *bool       `key:"live" default:"true" doc:"Keep to the frame rate and drop what is not taken, as a camera does. Otherwise run at full speed."`
@@ -34,8 +34,8 @@ const countedClock = "the frame's number and the rate"
 // Assume tells what Open would give.
 func (t Test) Assume(*pipeline.Machine) (frame.Format, pipeline.SourceInfo, error) {
 	format := frame.Format{Pixel: cmp.Or(t.Format, frame.NV12), Size: cmp.Or(t.Size, defaultSize)}
-	info := pipeline.SourceInfo{Live: t.Live == nil || *t.Live, FPS: cmp.Or(t.FPS, defaultFPS), Clock: countedClock, UsesAlloc: true}
-	if gst.Name(format.Pixel) == "" {
+	info := pipeline.SourceInfo{Live: t.Live == nil || *t.Live, FPS: cmp.Or(t.FPS, defaultFPS), Clock: countedClock, UsesAlloc: !format.Pixel.IsBayer()}
+	if _, bits := format.Pixel.Bayer(); bits > 8 || gst.Name(format.Pixel) == "" {
 		return format, info, pipeline.KeyErrorf("format", "a test picture cannot have the format %s", format.Pixel)
 	}
 	if format.Pixel.IsYUV() {

@@ -23,15 +23,22 @@ func (Convert) Spec() pipeline.Spec {
 
 // Plan implements [pipeline.Operator].
 func (c Convert) Plan(in []pipeline.Feed, _ *pipeline.Machine) (pipeline.Contract, error) {
-	if !sampler.Writes(c.Format) {
-		return pipeline.Contract{}, pipeline.KeyErrorf("format", "format %q cannot be written; use rgba, nv12 or another that convert lists", c.Format)
+	job, err := c.job(in[0].Format)
+	if err != nil {
+		return pipeline.Contract{}, err
 	}
-	from := in[0].Format
+	return contract(job, nil)
+}
+
+func (c Convert) job(from frame.Format) (sampler.Job, error) {
+	if !sampler.Writes(c.Format) {
+		return sampler.Job{}, pipeline.KeyErrorf("format", "format %q cannot be written; use rgba, nv12 or another that convert lists", c.Format)
+	}
 	to := frame.Format{Pixel: c.Format, Size: from.Size}
 	if to.Pixel.IsYUV() {
 		to.Color = yuvColor(from)
 	}
-	return contract(sampler.Job{From: from, To: to}, nil)
+	return sampler.Job{From: from, To: to}, nil
 }
 
 // yuvColor keeps the colour of a YUV input. Any other gets what players assume of

@@ -53,9 +53,9 @@ func TestJoinedJobsKeepPositionsAndBorders(t *testing.T) {
 		}{
 			{false, []pipeline.Operator{Convert{frame.RGB}, Undistort{}, Resize{Size: small}, levels}},
 			{false, []pipeline.Operator{Undistort{}, Resize{Size: small, Fit: Letterbox}, Convert{frame.BGRA}}},
-			{false, []pipeline.Operator{Resize{Size: image.Pt(100, 90), Fit: Crop}, Resize{Size: small}, levels}},
+			{false, []pipeline.Operator{Resize{Size: image.Pt(100, 90), Fit: CropToFit}, Resize{Size: small}, levels}},
 			{true, []pipeline.Operator{Undistort{}, Resize{Size: size.Div(3)}, levels}},
-			{true, []pipeline.Operator{Resize{Size: small, Fit: Crop}, Undistort{}, Convert{frame.RGB}}},
+			{true, []pipeline.Operator{Resize{Size: small, Fit: CropToFit}, Undistort{}, Convert{frame.RGB}}},
 		} {
 			for _, p := range []frame.Pixel{frame.NV12, frame.RGBA} {
 				first := trial{in: slope(p, size), camera: lens(frame.PlumbBob, size, 0.05)}

@@ -33,11 +33,14 @@ func tunedChains(size image.Point) (all [][]pipeline.Operator) {
 		{Resize{Size: size}},
 		{Resize{Size: small}},
 		{Resize{Size: square, Fit: Letterbox}},
-		{Resize{Size: image.Pt(41, 150), Fit: Crop}},
+		{Resize{Size: image.Pt(41, 150), Fit: CropToFit}},
 		{Undistort{}},
 		{Undistort{}, Resize{Size: square, Fit: Letterbox}},
-		{Undistort{}, Resize{Size: square, Fit: Crop}},
-		{Resize{Size: square, Fit: Crop}, Undistort{}},
+		{Undistort{}, Resize{Size: square, Fit: CropToFit}},
+		{Resize{Size: square, Fit: CropToFit}, Undistort{}},
+		{Rotate{Degrees: 90}, Crop{X: 1, Y: 1}, Resize{Size: square}},
+		{Undistort{}, Rotate{Degrees: 7}},
+		{Rotate{Degrees: 1}, Warp{Matrix: keystone}},
 	} {
 		all = append(all, geometry)
 		for _, last := range []pipeline.Operator{Convert{frame.RGBA}, Convert{frame.BGRA}, Convert{frame.BGR}, Tensor{Order: BGR, Mean: imageNet.Mean}} {
@@ -53,7 +56,7 @@ func TestTunedGPUCodeIsWithinALevelOfThePlainSource(t *testing.T) {
 	h := newHarness(t, pipeline.CUDA)
 	loaded := loadLog{h.env.Device, map[string]bool{}}
 	h.env.Device = loaded
-	sources := []frame.Pixel{frame.NV12, frame.I420, frame.YUY2, frame.UYVY, frame.RGB, frame.RGBA, frame.BGRA}
+	sources := []frame.Pixel{frame.NV12, frame.I420, frame.YUY2, frame.UYVY, frame.RGB, frame.RGBA, frame.BGRA, frame.Gray8}
 	for i, size := range []image.Point{{64, 48}, {101, 67}, {2, 2}, {3840, 24}, {24, 2160}} {
 		h.stream.narrowed = i == 1
 		for seed, p := range sources {
@@ -70,6 +73,13 @@ func TestTunedGPUCodeIsWithinALevelOfThePlainSource(t *testing.T) {
 				compare(t, what, h.work(what, joined, first.in, aligned), numbers(plain), oneLevel(plain.Format))
 			}
 		}
+	}
+	for i := range 4 * len(writable) {
+		bits, size := 8+i%3*2, []image.Point{{64, 48}, {101, 67}, {4, 4}}[i%5%3]
+		d := Debayer{Format: writable[i/4], Gamma: 1 + float64(i%2), WhiteBalance: []float64{1.5, 1, 0.8}}
+		c := trial{op: d, in: rawNoise(frame.Bayer(frame.RGGB+frame.BayerPattern(i%4), bits), bits, size, i)}
+		rowBytes, _ := c.in.Format.Plane(0)
+		compare(t, c.String(), h.run(c, aligned), numbers(h.run(c, 1+rowBytes%2)), 1)
 	}
 	modules, err := fs.Glob(kernels.Files, "ptx/*.ptx")
 	h.must(err)

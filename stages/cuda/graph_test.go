@@ -28,6 +28,10 @@ func edgeTrials() []trial {
 		{op: Undistort{}, in: noise(frame.BGRA, odd, 10), camera: lens(frame.Fisheye, odd, 0.05)},
 		{op: Resize{Size: image.Pt(1, 1), Filter: Nearest}, in: noise(frame.RGBA, odd, 11)},
 		{op: imageNet, in: noise(frame.NV12, odd, 12)},
+		{op: Crop{X: 2, Y: 4, Size: image.Pt(33, 17)}, in: noise(frame.NV12, odd, 13)},
+		{op: Rotate{Degrees: 90}, in: noise(frame.RGBA, odd, 14)},
+		{op: Warp{Matrix: keystone}, in: noise(frame.Gray8, odd, 15)},
+		{op: Debayer{Gamma: 2.2}, in: noise(frame.Bayer(frame.GRBG, 16), odd, 16)},
 	}
 	for p := frame.NV21; p < frame.Tensor; p++ {
 		all = append(all, trial{op: Convert{writable[int(p)%len(writable)]}, in: noise(p, odd, int(p))})
@@ -52,7 +56,10 @@ func TestOperatorsOnEveryEdge(t *testing.T) {
 		for n, picture := range r.pictures {
 			c.in = picture
 			r.want = append(r.want, cpu.run(c, 0))
-			c.check(t, r.want[n])
+			switch c.op.(type) {
+			case Convert, Resize, Undistort, Tensor: // the suite compares the others with OpenCV
+				c.check(t, r.want[n])
+			}
 		}
 		routes = append(routes, r)
 	}

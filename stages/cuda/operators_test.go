@@ -26,7 +26,7 @@ func everyOperator(in rig.Picture) (all []trial) {
 		all = append(all,
 			trial{op: Resize{Size: image.Pt(13, 7), Filter: filter}, in: in},
 			trial{op: Resize{Size: image.Pt(46, 51), Filter: filter, Fit: Letterbox}, in: in},
-			trial{op: Resize{Size: image.Pt(11, 30), Filter: filter, Fit: Crop}, in: in})
+			trial{op: Resize{Size: image.Pt(11, 30), Filter: filter, Fit: CropToFit}, in: in})
 	}
 	for _, model := range lenses {
 		all = append(all, trial{op: Undistort{}, in: in, camera: lens(model, in.Format.Size, 0.05)})

@@ -211,7 +211,7 @@ func TestOverlayFollowsThePictureThroughItsGeometry(t *testing.T) {
 		stages []pipeline.Operator
 	}{
 		"letterbox":     {stages: []pipeline.Operator{Resize{Size: image.Pt(400, 150), Fit: Letterbox}}},
-		"cut off":       {stages: []pipeline.Operator{Resize{Size: image.Pt(100, 240), Fit: Crop}}},
+		"cut off":       {stages: []pipeline.Operator{Resize{Size: image.Pt(100, 240), Fit: CropToFit}}},
 		"lens":          {frame.PlumbBob, []pipeline.Operator{Undistort{}}},
 		"rational lens": {frame.Rational, []pipeline.Operator{Resize{Size: image.Pt(400, 300)}, Undistort{}}},
 		"fisheye":       {frame.Fisheye, []pipeline.Operator{Undistort{}, Resize{Size: image.Pt(300, 300)}}},

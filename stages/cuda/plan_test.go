@@ -95,7 +95,7 @@ func TestCalibrationFollowsTheFrames(t *testing.T) {
 	}{
 		{feed(frame.RGB, 320, 240), frame.Matrix{{200, 0, 159.5}, {0, 200, 119.5}, {0, 0, 1}}, "scaled from 640x480 to 320x240"},
 		{after(t, vga, Resize{Size: image.Pt(320, 320), Fit: Letterbox}), frame.Matrix{{200, 0, 159.5}, {0, 200, 159.5}, {0, 0, 1}}, "carried"},
-		{after(t, vga, Resize{Size: image.Pt(240, 240), Fit: Crop}), frame.Matrix{{200, 0, 119.5}, {0, 200, 119.5}, {0, 0, 1}}, "carried"},
+		{after(t, vga, Resize{Size: image.Pt(240, 240), Fit: CropToFit}), frame.Matrix{{200, 0, 119.5}, {0, 200, 119.5}, {0, 0, 1}}, "carried"},
 	} {
 		got := plan(t, Undistort{Calibration: vgaCalibration(t)}, c.in)
 		noted := slices.ContainsFunc(got.Notes, func(note string) bool { return strings.Contains(note, c.note) })

@@ -193,6 +193,9 @@ func encodeTensor(c canvas, t Tensor, grayAs frame.ColorMatrix) []float64 {
 
 // numberBytes is the size of each number of a writable format.
 func numberBytes(f frame.Format) int {
+	if _, bits := f.Pixel.Bayer(); bits > 8 {
+		return 2
+	}
 	switch f.Pixel {
 	case frame.Tensor:
 		return f.Tensor.DType.Bytes()

@@ -59,7 +59,7 @@ func (c canvas) resize(r Resize) canvas {
 	if r.Fit == Letterbox {
 		to = centred(c.size, r.Size)
 	}
-	if r.Fit == Crop {
+	if r.Fit == CropToFit {
 		from = centred(r.Size, c.size)
 	}
 	return paint(r.Size, func(x, y int) rgba {

@@ -41,13 +41,12 @@ func (r Resize) geometry(in pipeline.Feed) (sampler.Map, *frame.View) {
 	switch r.Fit {
 	case Letterbox:
 		to = inscribe(in.Format.Size, r.Size)
-	case Crop:
+	case CropToFit:
 		from = inscribe(r.Size, in.Format.Size)
 	case Stretch:
 	}
 	scale := sampler.Scale(from, to, filters[r.Filter])
-	forward, _ := scale.Matrix().Inverse()
-	return scale, in.View.After(frame.Step{Matrix: scale.Matrix()}, in.View.Camera.Moved(forward, r.Size))
+	return scale, viewBehind(in, scale.Matrix(), r.Size)
 }
 
 // inscribe returns the largest rectangle of a shape that fits in the middle of room, to the
@@ -87,7 +86,7 @@ type Fit uint8
 const (
 	Stretch   Fit = iota
 	Letterbox     // the whole picture, between black bars
-	Crop          // the middle of the picture
+	CropToFit     // the middle of the picture
 )
 
 // Choices lists the names that a file may use, indexed by value.

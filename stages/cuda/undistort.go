@@ -42,6 +42,9 @@ func (u Undistort) Plan(in []pipeline.Feed, _ *pipeline.Machine) (pipeline.Contr
 	if note != "" {
 		notes = append(notes, note)
 	}
+	if k := raw.K[2]; k[0] != 0 || k[1] != 0 {
+		return pipeline.Contract{}, pipeline.KeyErrorf("from", "the input has been through a perspective warp, which no lens model describes; put undistort before the warp")
+	}
 	ideal := raw.Rectified
 	if ideal == nil {
 		ideal = &frame.Camera{Size: raw.Size, K: raw.K, R: raw.R}
@@ -51,7 +54,7 @@ func (u Undistort) Plan(in []pipeline.Feed, _ *pipeline.Machine) (pipeline.Contr
 		return pipeline.Contract{}, pipeline.KeyErrorf("calibration", "the camera's K or R is singular; give it focal lengths and a rotation")
 	}
 	back := frame.Step{Matrix: raw.R.Mul(toRay), Lens: raw}
-	return contract(sampler.Job{From: from, To: to, Map: sampler.Warp(back, to.Size)}, in[0].View.After(back, ideal), notes...)
+	return contract(sampler.Job{From: from, To: to, Map: sampler.Warp(back, raw.Size, to.Size)}, in[0].View.After(back, ideal), notes...)
 }
 
 // load returns nil if the stage has no calibration of its own.
@@ -90,11 +93,12 @@ func (u Undistort) camera(in pipeline.Feed) (*frame.Camera, string, error) {
 	return fitted, note, nil
 }
 
-// followSteps carries a calibration of the source through the scaling, bars and crops that
-// made the input. One of exactly the input's size is taken to describe the input itself.
+// followSteps carries a calibration of the source through the stages that made the input. One
+// of exactly the input's size is taken to describe the input itself, unless the source has that size too.
 func followSteps(c *frame.Camera, in pipeline.Feed) (*frame.Camera, bool) {
 	steps := in.View.Steps
-	if len(steps) == 0 || c.Size == in.Format.Size || slices.ContainsFunc(steps, func(s frame.Step) bool { return s.Lens != nil }) {
+	ofInput := c.Size == in.Format.Size && c.Size != in.View.SourceSize
+	if len(steps) == 0 || ofInput || slices.ContainsFunc(steps, func(s frame.Step) bool { return s.Lens != nil }) {
 		return nil, false
 	}
 	atSource, _, err := calib.Fit(c, in.View.SourceSize)

@@ -14,11 +14,12 @@ enum Layout {
   LAYOUT_CHW32,  // the usual tensor: float32, one channel after another
   LAYOUT_TENSOR,
   LAYOUT_YUV422,  // YUY2 or UYVY, a source only; its table of channels says which
+  LAYOUT_BAYER,   // a source only, and only for FILTER_COPY
 };
 
 enum Filter { FILTER_COPY, FILTER_NEAREST, FILTER_BILINEAR, FILTER_BICUBIC, FILTER_AREA };
 
-enum Lens { LENS_NONE, LENS_POLYNOMIAL, LENS_RATIONAL, LENS_FISHEYE };
+enum Lens { LENS_NONE, LENS_POLYNOMIAL, LENS_RATIONAL, LENS_FISHEYE, LENS_PLANE };
 
 typedef struct {
   unsigned long long address;  // of the first row, or a surface object
@@ -37,11 +38,20 @@ typedef struct {
   int left, top, right, bottom;
 } Box;
 
+// How a Bayer source of at least 3x3 pixels becomes three channels from 0 to 255: the colour
+// that shares the even rows with green, then green, then that of the odd rows.
+typedef struct {
+  int green_first;           // pixel (0, 0) is green
+  float gain[3], offset[3];  // from a sample
+  float power;               // 1 / gamma
+} Mosaic;
+
 typedef struct {
   Channel channel[4];
   int layout, channels;
   int wide;  // samples have 16 bits
   Box taps;  // a filter repeats the pixels at its edge
+  Mosaic mosaic;
 } Source;
 
 typedef struct {
@@ -61,6 +71,7 @@ typedef struct {
 } Axis;
 
 // Takes a pixel to a ray, and that through a lens to a picture with black all round it.
+// LENS_PLANE only divides the ray by its z, of either sign, and has no d or k.
 typedef struct {
   int lens;
   float ray[3][3];
@@ -74,6 +85,7 @@ typedef struct {
   Axis x, y;  // from the target to the warp, or to the source if there is no lens
   // The same in 32.32 fixed point and rounded, so that nearest never picks a neighbour.
   long long step_x, first_x, step_y, first_y;
+  Warp front;  // none, or a plane that comes before the warp, to which its axes lead
   Warp warp;
 } Map;
 
@@ -111,6 +123,9 @@ typedef struct {
   float d[8];
   float k[2][3];   // to the picture, counted from its middle
   float reach[2];  // from there to where it has faded to black
+  // With a front, the target's square leads through these to a square from which ray starts.
+  int has_front;
+  float front_ray[3][3], front_reach[2], from_front[2][2];
   // From Levels of the source to the target's channels, which run from 0 to 1, less black.
   float tint[3][4], black[3];
   float scale[3], offset[3];  // from those to a tensor

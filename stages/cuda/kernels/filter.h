@@ -1,6 +1,7 @@
 // Works out the source's colour at a place between its pixels.
 #pragma once
 
+#include "bayer.h"
 #include "map.h"
 #include "read.h"
 
@@ -51,6 +52,7 @@ INLINE bool interpolates(int filter) { return filter != FILTER_COPY && filter !=
 // Gives the source's colour for pixel (x, y) of the target, whose Place the locator knows.
 template <class F, class Locator>
 INLINE Color sample(const Args &a, const Locator &locator, int x, int y) {
+  if (F::source == LAYOUT_BAYER) return demosaic<F>(a, x, y);
   const Source &s = a.source;
   const Map &m = a.map;
   const Box &window = a.target.window;

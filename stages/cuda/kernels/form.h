@@ -16,7 +16,7 @@ struct Form {
   static constexpr bool plain = PLAIN;
   // A tile is unrolled only where its pixels are cheap: the driver compiles every
   // instruction when a run starts.
-  static constexpr bool unrolled = PLAIN && FILTER == FILTER_COPY;
+  static constexpr bool unrolled = PLAIN && FILTER == FILTER_COPY && SOURCE != LAYOUT_BAYER;
   static constexpr int source = SOURCE;
   static constexpr int fixed_warp = WARP, fixed_filter = FILTER, fixed_target = TARGET;
 

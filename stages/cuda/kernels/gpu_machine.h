@@ -33,6 +33,9 @@ INLINE u32 word(Level a, Level b, Level c, Level d) { return pick(pair(a, b), pa
 
 INLINE float mad(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
 
+// Takes a number from 0 to 1.
+INLINE Level rounded(float shade) { return mad(shade, top_level, half_level); }
+
 // Holds a * b + c between 0 and 1 at no cost. A NaN gives 0.
 INLINE float mad_unit(float a, float b, float c) {
   float v;
@@ -55,6 +58,20 @@ INLINE float reciprocal(float v) {
 INLINE float reciprocal_root(float v) {
   asm("rsqrt.approx.ftz.f32 %0, %0;" : "+f"(v));
   return v;
+}
+
+INLINE float raised_roughly(float v, float power) {
+  asm("lg2.approx.ftz.f32 %0, %0;" : "+f"(v));
+  v *= power;
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(v));
+  return v;
+}
+
+// The address is a multiple of 4.
+INLINE void store_words(u64 at, Words words) {
+  if (at % sizeof words == 0) return store(at, words);
+  UNROLL
+  for (int i = 0; i < 4; i++) store(at + i * 4, u32(words[i]));
 }
 
 // The compiler cannot fold an offset into the address of machine.h's loads, as it can here.

@@ -53,6 +53,25 @@ INLINE Point fisheye(const Folded &f, float x, float y) {
   return project(f, u * gain, v * gain);
 }
 
+INLINE Point divide(const float (&ray)[3][3], float x, float y) {
+  float near = reciprocal(apply(ray[2], x, y));
+  return {apply(ray[0], x, y) * near, apply(ray[1], x, y) * near};
+}
+
+INLINE Point plane(const Folded &f, float x, float y) { return divide(f.ray, x, y); }
+
+// These two take a point of a picture, counted from its middle.
+INLINE Point to_square(const float (&by)[2][2], Point p) { return {mad_unit(p.x, by[0][0], by[0][1]), mad_unit(p.y, by[1][0], by[1][1])}; }
+
+INLINE float shown(const float (&reach)[2], Point p) {
+  return mad_unit(__builtin_fabsf(p.x), -1, reach[0]) * mad_unit(__builtin_fabsf(p.y), -1, reach[1]);
+}
+
+INLINE Place in_source(const Folded &f, Point p, float cover) {
+  Point square = to_square(f.from_picture, p);
+  return {mad(square.x, f.x.scale, f.x.offset), mad(square.y, f.y.scale, f.y.offset), shown(f.reach, p) * cover};
+}
+
 // Finds the places of the pixels from (x, y) down, in place units.
 template <bool LENS, int N>
 INLINE void locate_column(const Folded &f, float x, float y, Place (&places)[N]) {
@@ -69,6 +88,16 @@ INLINE void locate_column(const Folded &f, float x, float y, Place (&places)[N])
   };
   if (f.upright) {
     through(upright);
+  } else if (f.has_front) {
+    UNROLL
+    for (int i = 0; i < N; i++) {
+      Point front = divide(f.front_ray, across, mad_unit(i, f.from_target[1][0], top)), p = to_square(f.from_front, front);
+      p = f.lens == LENS_PLANE ? plane(f, p.x, p.y) : f.lens == LENS_FISHEYE ? fisheye(f, p.x, p.y) : pinhole<true>(f, p.x, p.y);
+      places[i] = in_source(f, p, shown(f.front_reach, front));
+    }
+    return;
+  } else if (f.lens == LENS_PLANE) {
+    through(plane);
   } else if (f.lens == LENS_POLYNOMIAL) {
     through(pinhole<false>);
   } else if (f.lens == LENS_RATIONAL) {
@@ -77,10 +106,5 @@ INLINE void locate_column(const Folded &f, float x, float y, Place (&places)[N])
     through(fisheye);
   }
   UNROLL
-  for (int i = 0; i < N; i++) {
-    Point p = points[i];
-    places[i] = {mad(mad_unit(p.x, f.from_picture[0][0], f.from_picture[0][1]), f.x.scale, f.x.offset),
-                 mad(mad_unit(p.y, f.from_picture[1][0], f.from_picture[1][1]), f.y.scale, f.y.offset),
-                 mad_unit(__builtin_fabsf(p.x), -1, f.reach[0]) * mad_unit(__builtin_fabsf(p.y), -1, f.reach[1])};
-  }
+  for (int i = 0; i < N; i++) places[i] = in_source(f, points[i], 1);
 }

@@ -47,6 +47,7 @@ INLINE Taps read_taps(const Source &s, u32 x, u32 y, u32 below) {
     return {{byte_of(a, 0), byte_of(a, 1), byte_of(a, 2), byte_of(a, 3)},
             {byte_of(b, 0), byte_of(b, 1), byte_of(b, 2), byte_of(b, 3)}};
   }
+  if (SOURCE == LAYOUT_GRAY8) return {{fetch<u8>(row + x)}, {fetch<u8>(row + x, 1)}};
   u32 left = x / 2, right = (x + 1) / 2, half = (y + below) / 2;  // in the chroma
   if (SOURCE == LAYOUT_YUV422) {
     u32 a = fetch<u32>(row + u64(left) * 4), b = fetch<u32>(row + u64(right) * 4);
@@ -74,7 +75,7 @@ INLINE Levels blend(const Source &s, Place p, float weight, Levels sum) {
   float top_right = top * across, top_left = mad(top, place_unit, -top_right);
   float bottom_right = bottom * across, bottom_left = mad(bottom, place_unit, -bottom_right);
   UNROLL
-  for (int c = 0; c < (SOURCE == LAYOUT_RGBA ? 4 : 3); c++) {
+  for (int c = 0; c < (SOURCE == LAYOUT_RGBA ? 4 : SOURCE == LAYOUT_GRAY8 ? 1 : 3); c++) {
     Level &v = sum.of[c];
     v = mad(as_float(upper.left[c]), top_left, mad(as_float(upper.right[c]), top_right, v));
     v = mad(as_float(lower.left[c]), bottom_left, mad(as_float(lower.right[c]), bottom_right, v));

@@ -2,6 +2,7 @@
 // every row starts on a whole word; sampler.h takes all other cases.
 #pragma once
 
+#include "gpu_bayer.h"
 #include "gpu_cell.h"
 #include "gpu_read.h"
 
@@ -10,8 +11,6 @@ INLINE float shade(const Folded &f, int channel, const Levels &v, float cover) {
   const float(&t)[4] = f.tint[channel];
   return mad_unit(mad(t[0], v.of[0], mad(t[1], v.of[1], mad(t[2], v.of[2], t[3]))), cover, f.black[channel]);
 }
-
-INLINE Level rounded(float shade) { return mad(shade, top_level, half_level); }
 
 INLINE u32 opaque(const Folded &f, const Levels &v, float cover) {
   return word(rounded(shade(f, 0, v, cover)), rounded(shade(f, 1, v, cover)), rounded(shade(f, 2, v, cover)), top_level);
@@ -27,11 +26,7 @@ INLINE void write_run(const Args &a, u32 x, u32 y, const Levels (&run)[4]) {
     for (int i = 0; i < 12; i += 4) store(at + i, word(byte(i), byte(i + 1), byte(i + 2), byte(i + 3)));
     return;
   }
-  u64 at = address(a.target.plane[0], x * 4, y);
-  Words words = {opaque(f, run[0], 1), opaque(f, run[1], 1), opaque(f, run[2], 1), opaque(f, run[3], 1)};
-  if (at % sizeof words == 0) return store(at, words);
-  UNROLL
-  for (int i = 0; i < 4; i++) store(at + i * 4, u32(words[i]));
+  store_words(address(a.target.plane[0], x * 4, y), Words{opaque(f, run[0], 1), opaque(f, run[1], 1), opaque(f, run[2], 1), opaque(f, run[3], 1)});
 }
 
 template <int SOURCE, int TARGET, int ROWS>
@@ -108,13 +103,31 @@ INLINE void filter_quad(const Args &a, u32 x, u32 y) {
   store(address(out[2], x / 2, y / 2), u8(as_bits(v) >> 16));
 }
 
+// Grey needs no tint, and its black is 0.
+template <bool LENS, int ROWS>
+INLINE void filter_gray(const Args &a, u32 x, u32 y) {
+  Place places[4][ROWS];
+  UNROLL
+  for (int i = 0; i < 4; i++) locate_column<LENS>(a.folded, x + i, y, places[i]);
+  UNROLL
+  for (int row = 0; row < ROWS; row++) {
+    auto level = [&](int i) { return blend<LAYOUT_GRAY8>(a.source, places[i][row], places[i][row].cover, {{half_level}}).of[0]; };
+    store(address(a.target.plane[0], x, y + row), word(level(0), level(1), level(2), level(3)));
+  }
+}
+
 template <class F>
 INLINE void run_tuned(const Args &a, u32 cell_x, u32 cell_y) {
   constexpr int filter = F::fixed_filter, target = F::fixed_target;
   constexpr u32 width = cell_width(filter, target), height = cell_height(F::source, F::fixed_warp, filter, target);
   constexpr bool lens = F::fixed_warp == WARPED;
   u32 x = cell_x * width, y = cell_y * height;
-  if constexpr (filter == FILTER_COPY) {
+  if constexpr (F::source == LAYOUT_BAYER) {
+    develop_cell<target>(a, x, y);
+  } else if constexpr (F::source == LAYOUT_GRAY8) {
+    static_assert(filter == FILTER_BILINEAR && target == LAYOUT_GRAY8);
+    filter_gray<lens, height>(a, x, y);
+  } else if constexpr (filter == FILTER_COPY) {
     static_assert(F::source != LAYOUT_RGBA && (target == LAYOUT_RGBA || target == LAYOUT_RGB));
     convert_rows<F::source, target, height>(a, x, y);
   } else if constexpr (width == 1) {

@@ -67,13 +67,25 @@ INLINE T cover(T v, float size) {
   return clamp(v + 1, 0, 1) * clamp(size - v, 0, 1);
 }
 
-// Whatever the lens gives, even a NaN, the last step holds the place inside the source.
+// Whatever a warp gives, even a NaN, this holds the place inside the source.
+template <class T>
+INLINE Places<T> from_picture(const Warp &w, T u, T v, T shown) {
+  return {along(w.x, u), along(w.y, v), shown * cover(u, w.width) * cover(v, w.height)};
+}
+
+template <class T>
+INLINE Places<T> through_plane(const Warp &w, Places<T> p) {
+  T near = 1 / dot(w.ray[2], p.x, p.y);
+  return from_picture(w, dot(w.ray[0], p.x, p.y) * near, dot(w.ray[1], p.x, p.y) * near, p.cover);
+}
+
 template <class F, class T>
 INLINE Places<T> locate(const Args &a, T x, T y) {
   Places<T> p = {along(a.map.x, x), along(a.map.y, y), T{} + 1};
   if (!F::warped(a)) return p;
   const Warp &w = a.map.warp;
-  p = through_lens(w, p.x, p.y);
-  T u = dot(w.k[0], p.x, p.y), v = dot(w.k[1], p.x, p.y);
-  return {along(w.x, u), along(w.y, v), p.cover * cover(u, w.width) * cover(v, w.height)};
+  if (a.map.front.lens != LENS_NONE) p = through_plane(a.map.front, p);
+  if (w.lens == LENS_PLANE) return through_plane(w, p);
+  Places<T> bent = through_lens(w, p.x, p.y);
+  return from_picture(w, dot(w.k[0], bent.x, bent.y), dot(w.k[1], bent.x, bent.y), p.cover * bent.cover);
 }

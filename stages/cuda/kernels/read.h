@@ -38,6 +38,7 @@ template <class F>
 INLINE Color read(const Source &s, int x, int y) {
   switch (F::source) {
     case LAYOUT_RGBA: return unpack(read32<F>(s.channel[0].plane, x * 4, y));
+    case LAYOUT_GRAY8: return Color{float(read8<F>(s.channel[0].plane, x, y)), 0, 0, 0};
     case LAYOUT_RGB: return read_bytes<F>(s, x * 3, y, x * 3 + 1, x * 3 + 2, y);
     case LAYOUT_NV12: return read_bytes<F>(s, x, y, x & ~1, x | 1, y >> 1);
     case LAYOUT_I420: return read_bytes<F>(s, x, y, x >> 1, x >> 1, y >> 1);

@@ -12,7 +12,7 @@ template <class F>
 INLINE void run_cell(const Args &a, int x, int y) {
   const Cells &c = a.cells;
   bool tuned = (x >= c.tuned.left) & (x <= c.tuned.right) & (y >= c.tuned.top) & (y <= c.tuned.bottom);
-  if constexpr (F::source == ANY) {
+  if constexpr (F::source == ANY || F::generic) {
     run_tile<F>(a, Locator<F>{}, x, y);
   } else if (__builtin_expect(tuned, true)) {
     run_tuned<F>(a, x, y);

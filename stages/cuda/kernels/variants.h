@@ -1,6 +1,6 @@
 // The kernels: name, source, map, filter, target. A job takes the first that fits it.
-// Each is a PTX module of its own, with tuned code if it names its source. A VARIANT is also
-// a function on the CPU; a GPU_VARIANT takes the generic one there, to keep Go's build short.
+// Each is a PTX module of its own, with tuned code if it names its source and target. A VARIANT
+// is also a function on the CPU; a GPU_VARIANT takes a generic one there, to keep Go's build short.
 // After an edit here or in any other source of this folder, run scripts/build-ptx.
 VARIANT(nv12_to_rgba, LAYOUT_NV12, FLAT, FILTER_COPY, LAYOUT_RGBA)
 VARIANT(nv12_to_rgb, LAYOUT_NV12, FLAT, FILTER_COPY, LAYOUT_RGB)
@@ -25,5 +25,12 @@ GPU_VARIANT(yuv422_warp_to_tensor, LAYOUT_YUV422, WARPED, FILTER_BILINEAR, LAYOU
 VARIANT(rgb_to_rgba, LAYOUT_RGB, FLAT, FILTER_COPY, LAYOUT_RGBA)
 VARIANT(rgba_resize, LAYOUT_RGBA, FLAT, FILTER_BILINEAR, LAYOUT_RGBA)
 VARIANT(rgba_warp, LAYOUT_RGBA, WARPED, FILTER_BILINEAR, LAYOUT_RGBA)
+GPU_VARIANT(gray8_resize, LAYOUT_GRAY8, FLAT, FILTER_BILINEAR, LAYOUT_GRAY8)
+GPU_VARIANT(gray8_warp, LAYOUT_GRAY8, WARPED, FILTER_BILINEAR, LAYOUT_GRAY8)
+GPU_VARIANT(bayer_to_rgba, LAYOUT_BAYER, FLAT, FILTER_COPY, LAYOUT_RGBA)
+GPU_VARIANT(bayer_to_rgb, LAYOUT_BAYER, FLAT, FILTER_COPY, LAYOUT_RGB)
+GPU_VARIANT(bayer_to_gray8, LAYOUT_BAYER, FLAT, FILTER_COPY, LAYOUT_GRAY8)
+GPU_VARIANT(bayer_to_nv12, LAYOUT_BAYER, FLAT, FILTER_COPY, LAYOUT_NV12)
+GPU_VARIANT(bayer_to_any, LAYOUT_BAYER, FLAT, FILTER_COPY, ANY)
 VARIANT(any_to_rgba, ANY, FLAT, FILTER_COPY, LAYOUT_RGBA)
 VARIANT(any_to_any, ANY, ANY, ANY, ANY)

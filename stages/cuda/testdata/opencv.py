@@ -19,6 +19,21 @@ def undistort(picture, fisheye, k, d, r, p):
     return cv2.remap(picture, *maps, cv2.INTER_LINEAR)
 
 
+def warp(picture, matrix, size, black):
+    matrix = np.array(matrix, np.float64)
+    call = cv2.warpAffine if len(matrix) == 2 else cv2.warpPerspective
+    return call(picture, matrix, size, flags=cv2.INTER_LINEAR, borderValue=black)
+
+
+def debayer(picture, pattern, bits, black, gains, gamma):
+    # OpenCV names a pattern by its second row, from the second column.
+    code = getattr(cv2, "COLOR_Bayer" + pattern[:1:-1].upper() + "2RGB")
+    spare = 16 - bits if bits < 15 else 0  # so that OpenCV's rounding does not show
+    colors = cv2.cvtColor(picture.astype(np.uint16) << spare, code) / 2**spare
+    colors = np.clip((colors - black) / (2**bits - 1 - black) * gains, 0, 1) ** (1 / gamma)
+    return np.rint(colors * 255).astype(np.uint8)
+
+
 def plane(described):
     samples = np.frombuffer(base64.b64decode(described["Bytes"]), np.uint16 if described["Wide"] else np.uint8)
     return samples.reshape(described["Shape"])

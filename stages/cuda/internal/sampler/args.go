@@ -23,6 +23,9 @@ func (j Job) sourceArgs() C.Source {
 	for i, c := range p.channels {
 		s.channel[i] = C.Channel{offset: C.int(c.offset), step: C.int(c.step), shift_x: C.int(c.shiftX), shift_y: C.int(c.shiftY)}
 	}
+	if j.From.Pixel.IsBayer() {
+		s.mosaic = j.Raw.args(j.From.Pixel)
+	}
 	return s
 }
 
@@ -63,23 +66,34 @@ func (m Map) args() C.Map {
 	out := C.Map{x: m.x.args(), y: m.y.args()}
 	out.step_x, out.first_x = m.x.fixed()
 	out.step_y, out.first_y = m.y.fixed()
-	if m.warp == nil {
+	if len(m.warps) > 1 {
+		out.front = m.warps[0].args()
+	}
+	if len(m.warps) > 0 {
+		out.warp = m.warps[len(m.warps)-1].args()
+	}
+	return out
+}
+
+func (w warp) args() C.Warp {
+	out := C.Warp{lens: C.LENS_PLANE, x: w.x.args(), y: w.y.args(), width: C.float(w.size.X), height: C.float(w.size.Y)}
+	for i := range out.ray {
+		narrow(out.ray[i][:], w.step.Matrix[i][:])
+	}
+	camera := w.step.Lens
+	switch {
+	case camera == nil:
 		return out
+	case camera.Lens == frame.Fisheye:
+		out.lens = C.LENS_FISHEYE
+	case [3]float64(camera.D[5:]) != [3]float64{}:
+		out.lens = C.LENS_RATIONAL
+	default:
+		out.lens = C.LENS_POLYNOMIAL
 	}
-	camera, w := m.warp.step.Lens, &out.warp
-	w.lens, w.x, w.y = C.LENS_POLYNOMIAL, m.warp.x.args(), m.warp.y.args()
-	if camera.Lens == frame.Fisheye {
-		w.lens = C.LENS_FISHEYE
-	} else if [3]float64(camera.D[5:]) != [3]float64{} {
-		w.lens = C.LENS_RATIONAL
-	}
-	w.width, w.height = C.float(camera.Size.X), C.float(camera.Size.Y)
-	narrow(w.d[:], camera.D[:])
-	for i := range w.ray {
-		narrow(w.ray[i][:], m.warp.step.Matrix[i][:])
-	}
-	for i := range w.k {
-		narrow(w.k[i][:], camera.K[i][:])
+	narrow(out.d[:], camera.D[:])
+	for i := range out.k {
+		narrow(out.k[i][:], camera.K[i][:])
 	}
 	return out
 }

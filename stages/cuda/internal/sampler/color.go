@@ -47,7 +47,7 @@ func yuvCoding(p pixel, c frame.Color) coding {
 }
 
 func isGray(f frame.Format) bool {
-	return len(pixels[f.Pixel].channels) == 1 || f.Pixel == frame.Tensor && f.Tensor.Channels == 1
+	return f.Pixel == frame.Gray8 || f.Pixel == frame.Gray16 || f.Pixel == frame.Tensor && f.Tensor.Channels == 1
 }
 
 // tint returns the map from the source's stored channels to the target's, and the

@@ -40,13 +40,16 @@ void run_rows(const void *args, int first, int end) {
   }
 }
 
+typedef Form<ANY, ANY, ANY, ANY> Any;
+typedef Form<LAYOUT_BAYER, FLAT, FILTER_COPY, ANY> AnyBayer;
+
 const struct {
   const char *name;
   int source, warp, filter, target;
   void (*run)(const void *args, int first, int end);
 } variants[] = {
 #define VARIANT(name, ...) {#name, __VA_ARGS__, run_rows<Form<__VA_ARGS__>>},
-#define GPU_VARIANT(name, ...) {#name, __VA_ARGS__, run_rows<Form<ANY, ANY, ANY, ANY>>},
+#define GPU_VARIANT(name, source, ...) {#name, source, __VA_ARGS__, source == LAYOUT_BAYER ? run_rows<AnyBayer> : run_rows<Any>},
 #include "variants.h"
 };
 

@@ -139,7 +139,7 @@ func randomWarp(r *rand.Rand, size image.Point) Map {
 	}
 	sin, cos := math.Sincos(1.2 * math.Pow(2*r.Float64()-1, 3))
 	toRay, _ := c.K.Inverse()
-	return Warp(frame.Step{Matrix: frame.Matrix{{cos, 0, sin}, {0, 1, 0}, {-sin, 0, cos}}.Mul(toRay), Lens: c}, size)
+	return Warp(frame.Step{Matrix: frame.Matrix{{cos, 0, sin}, {0, 1, 0}, {-sin, 0, cos}}.Mul(toRay), Lens: c}, size, size)
 }
 
 // randomJob also reports whether the vector code has to take the job.
@@ -167,10 +167,19 @@ func randomJob(r *rand.Rand) (j Job, tuned bool) {
 		to = from
 	case 6:
 		j.Map, to = randomWarp(r, from), from
+		if tilt := (frame.Step{Matrix: frame.Matrix{{0.9, 0.2, -3}, {-0.01, 1, 2}, {r.Float64() / 1000, -r.Float64() / 10, 1}}}); r.IntN(3) == 0 {
+			j.Map = Warp(tilt, from, to)
+		} else if r.IntN(2) == 0 {
+			j.Map, _ = j.Map.then(Warp(tilt, from, to), image.Rectangle{Max: from})
+		}
 	default:
 		j.Map, _ = randomWarp(r, from).then(scale, image.Rectangle{Max: from})
 	}
 	j.From = randomFormat(r, frame.Pixel(1+r.IntN(int(frame.Tensor)-1)), from)
+	if kind == 5 && tuned && r.IntN(2) == 0 {
+		j.From = frame.Format{Pixel: frame.Bayer(frame.RGGB+frame.BayerPattern(r.IntN(4)), 8+2*r.IntN(5)), Size: from}
+		j.Raw = Raw{Black: r.IntN(2) * 16, Gains: [3]float64{1 + r.Float64(), 1, 1}, Gamma: float64(1 + r.IntN(2))}
+	}
 	j.To = randomFormat(r, targets[r.IntN(len(targets))], to)
 	j.Numbers = Numbers{BGR: r.IntN(2) == 0, Scale: [3]float64{1, 0.9, 0.8}, Offset: [3]float64{1, 20, 70}}
 	return j, j.Map.filter == Copy || tuned && pixels[j.From.Pixel].bits == 0

@@ -25,6 +25,7 @@
 
 namespace {
 
+#include "cpu_bayer.h"
 #include "cpu_convolve.h"
 #include "cpu_copy.h"
 #include "cpu_resize.h"
@@ -34,6 +35,10 @@ template <int CHANNELS>
 bool run_channels(const Args &a, int first, int end) {
   int tall = a.target.layout == LAYOUT_NV12 || a.target.layout == LAYOUT_I420 ? 2 : 1;
   first *= tall, end = least(end * tall, a.target.height);
+  if (a.source.layout == LAYOUT_BAYER) {
+    bayer_rows(a, first, end);
+    return true;
+  }
   if (a.filter == FILTER_COPY) {
     copy_rows<CHANNELS>(a, first, end, tall);
     return true;

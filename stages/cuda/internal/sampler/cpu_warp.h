@@ -64,20 +64,27 @@ struct BlendAround {
 struct WarpPlaces {
   WarpedRow x, y, shown;
 
-  // This is locate, of map.h, in three loops: as one, its chain of arithmetic is too long
+  INLINE void set(int v, const Places<Floats> &p) { x[v] = p.x, y[v] = p.y, shown[v] = p.cover; }
+
+  INLINE void cross(const Warp &plane, int vectors) {
+    for (int v = 0; v < vectors; v++) set(v, through_plane<Floats>(plane, {x[v], y[v], shown[v]}));
+  }
+
+  // This is locate, of map.h, in several loops: as one, its chain of arithmetic is too long
   // for the CPU to overlap one vector with the next.
   __attribute__((noinline)) void fill(const Args &__restrict a, int left, int row, int vectors) {
     const Warp &w = a.map.warp;
-    for (int v = 0; v < vectors; v++) x[v] = along(a.map.x, to_floats(lane_numbers() + (left + v * lanes)));
     Floats line = along(a.map.y, all(row));
-    for (int v = 0; v < vectors; v++) {
-      Places<Floats> p = through_lens(w, x[v], line);
-      x[v] = p.x, y[v] = p.y, shown[v] = p.cover;
-    }
-    for (int v = 0; v < vectors; v++) {
-      Floats across = dot(w.k[0], x[v], y[v]), down = dot(w.k[1], x[v], y[v]);
-      x[v] = along(w.x, across), y[v] = along(w.y, down);
-      shown[v] = shown[v] * cover(across, w.width) * cover(down, w.height);
+    for (int v = 0; v < vectors; v++) set(v, {along(a.map.x, to_floats(lane_numbers() + (left + v * lanes))), line, all(1)});
+    if (a.map.front.lens != LENS_NONE) cross(a.map.front, vectors);
+    if (w.lens == LENS_PLANE) {
+      cross(w, vectors);
+    } else {
+      for (int v = 0; v < vectors; v++) {
+        Places<Floats> p = through_lens(w, x[v], y[v]);
+        set(v, {p.x, p.y, shown[v] * p.cover});
+      }
+      for (int v = 0; v < vectors; v++) set(v, from_picture(w, dot(w.k[0], x[v], y[v]), dot(w.k[1], x[v], y[v]), shown[v]));
     }
     fill_outside(a.target.window, shown, left, vectors * lanes, 0);
   }

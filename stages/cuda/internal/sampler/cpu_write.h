@@ -171,7 +171,7 @@ __attribute__((noinline)) void draw(const Args &a, Reader given, int x, int y, i
 // Writes spans of a target. In 4:2:0, the span of an odd row follows the one above it.
 class Spans {
   const Args &a;
-  Floats above[longest_span / lanes];
+  Floats above[longest_span / lanes + 1];  // the last span of a Bayer row may end one pixel later
 
  public:
   INLINE explicit Spans(const Args &a) : a(a) {}

@@ -4,7 +4,7 @@
 #include "write.h"
 
 static Cell cell(int source, int warp, int filter, int target) {
-  if (source == ANY) return {};
+  if (source == ANY || target == ANY) return {};
   int width = cell_width(filter, target), height = cell_height(source, warp, filter, target);
   return {width, height, width / tile_width(target), height / tile_height(target)};
 }

@@ -6,6 +6,7 @@ import "C"
 import (
 	"image"
 	"math"
+	"slices"
 
 	"github.com/eglpipe/eglpipe/frame"
 )
@@ -34,17 +35,41 @@ func (j Job) cells(a *C.Args, variant C.int) [2]C.Cells {
 	}}
 }
 
+// block is zero where the device's own will do. Where a row of the target runs steeply through
+// the source, 32 wide cells in a line would each read another row, so they form a patch.
+func (j Job) block() image.Point {
+	steep := func(w warp) bool { return 4*math.Abs(w.step.Matrix[1][0]) > math.Abs(w.step.Matrix[0][0]) }
+	if wide := j.To.Pixel == frame.Gray8 || j.To.Pixel.IsYUV(); wide && slices.ContainsFunc(j.Map.warps, steep) {
+		return image.Pt(8, 16)
+	}
+	return image.Point{}
+}
+
 // fold works out, in float64, what the tuned code would otherwise repeat for every pixel.
 func (j Job) fold(w *C.Warp) C.Folded {
 	f := C.Folded{lens: w.lens, d: w.d, swap: flag(pixels[j.From.Pixel].swapped != pixels[j.To.Pixel].swapped)}
 	j.foldColor(&f)
 	last := j.Map.taps.Max.Sub(image.Pt(1, 1))
-	if j.Map.warp == nil {
+	if len(j.Map.warps) == 0 {
 		f.x, f.y = j.Map.x.shortOf(last.X).inPlaceUnits(), j.Map.y.shortOf(last.Y).inPlaceUnits()
 		return f
 	}
-	j.Map.foldRays(&f)
-	f.x, f.y = j.Map.warp.foldPicture(&f, 0, last.X), j.Map.warp.foldPicture(&f, 1, last.Y)
+	warp := j.Map.warps[0]
+	fromSquare := foldSquare(&f.from_target, j.Map.x, j.Map.y, [2]float64{})
+	if len(j.Map.warps) > 1 {
+		f.has_front = 1
+		warp.foldPlane(&f.front_ray, fromSquare)
+		fromSquare = warp.foldPicture(&f.front_reach, &f.from_front)
+		warp = j.Map.warps[1]
+	}
+	if warp.step.Lens == nil {
+		warp.foldPlane(&f.ray, fromSquare)
+	} else {
+		warp.foldLens(&f, fromSquare)
+	}
+	warp.x, warp.y = warp.x.shortOf(last.X), warp.y.shortOf(last.Y)
+	warp.foldPicture(&f.reach, &f.from_picture)
+	f.x, f.y = warp.x.fromSquare(), warp.y.fromSquare()
 	return f
 }
 
@@ -59,33 +84,55 @@ func (j Job) foldColor(f *C.Folded) {
 	}
 }
 
-func (m Map) foldRays(f *C.Folded) {
-	fromSquare := frame.Identity()
-	for i, a := range []axis{m.x, m.y} {
+// foldSquare stores the way of a point, counted from origin, along two axes as far as a square
+// from 0 to 1. It returns the rest of the way.
+func foldSquare(to *[2][2]C.float, x, y axis, origin [2]float64) frame.Matrix {
+	rest := frame.Identity()
+	for i, a := range []axis{x, y} {
 		first, second := a.split()
-		narrow(f.from_target[i][:], []float64{first.scale, first.offset})
-		fromSquare[i][i], fromSquare[i][2] = second.scale, second.offset
+		narrow(to[i][:], []float64{first.scale, first.offset + origin[i]*first.scale})
+		rest[i][i], rest[i][2] = second.scale, second.offset
 	}
-	ray, k := m.warp.step.Matrix.Mul(fromSquare), m.warp.step.Lens.K
+	return rest
+}
+
+func (w warp) middle() [2]float64 {
+	return [2]float64{float64(w.size.X-1) / 2, float64(w.size.Y-1) / 2}
+}
+
+// foldPicture is foldSquare for a point that is counted from the middle of the picture.
+func (w warp) foldPicture(reach *[2]C.float, to *[2][2]C.float) frame.Matrix {
+	middle := w.middle()
+	narrow(reach[:], []float64{middle[0] + 1, middle[1] + 1})
+	return foldSquare(to, w.x, w.y, middle)
+}
+
+func (w warp) foldPlane(to *[3][3]C.float, fromSquare frame.Matrix) {
+	middle := w.middle()
+	for i, row := range shift(-middle[0], -middle[1]).Mul(w.step.Matrix).Mul(fromSquare) {
+		narrow(to[i][:], row[:])
+	}
+}
+
+func (w warp) foldLens(f *C.Folded, fromSquare frame.Matrix) {
+	ray, k := w.step.Matrix.Mul(fromSquare), w.step.Lens.K
 	// A ray's length means nothing, so any that keeps z below 1 will do.
 	length := 2 * (math.Abs(ray[2][0]) + math.Abs(ray[2][1]) + math.Abs(ray[2][2]))
 	turns := [...]float64{ray[0][1], ray[1][0], ray[2][0], ray[2][1], k[0][1], k[1][0]}
-	if f.lens == C.LENS_POLYNOMIAL && turns == [len(turns)]float64{} && ray[2][2] > 0 {
+	if f.lens == C.LENS_POLYNOMIAL && f.has_front == 0 && turns == [len(turns)]float64{} && ray[2][2] > 0 {
 		f.upright, length = 1, ray[2][2]
 	}
 	for i, row := range ray {
 		narrow(f.ray[i][:], []float64{row[0] / length, row[1] / length, row[2] / length})
 	}
+	for i, middle := range w.middle() {
+		narrow(f.k[i][:], []float64{k[i][0], k[i][1], k[i][2] - middle})
+	}
 }
 
-// foldPicture does x for i = 0 and y for 1, and returns the axis that ends in the source.
-func (w *warp) foldPicture(f *C.Folded, i, lastTap int) C.Axis {
-	camera := w.step.Lens
-	middle, k := float64([]int{camera.Size.X, camera.Size.Y}[i]-1)/2, camera.K[i]
-	narrow(f.k[i][:], []float64{k[0], k[1], k[2] - middle})
-	f.reach[i] = C.float(middle + 1)
-	first, second := []axis{w.x, w.y}[i].shortOf(lastTap).split()
-	narrow(f.from_picture[i][:], []float64{first.scale, first.offset + middle*first.scale})
+// fromSquare returns the second half of an axis that ends in the source.
+func (a axis) fromSquare() C.Axis {
+	_, second := a.split()
 	out := second.inPlaceUnits()
 	// The kernel reads outside the source if rounding takes it past the end.
 	for out.scale = out.high - out.low; out.scale+out.offset > out.high; {

@@ -20,7 +20,7 @@ func TestFoldedPlacesLeaveRoomForTheFarTap(t *testing.T) {
 		if lens {
 			step := frame.Step{Matrix: frame.Identity(), Lens: &frame.Camera{Size: between.Max, K: frame.Identity()}}
 			var ok bool
-			if j.Map, ok = j.Map.then(Warp(step, between.Max), between); !ok {
+			if j.Map, ok = j.Map.then(Warp(step, between.Max, between.Max), between); !ok {
 				t.Fatalf("%v to %v takes no lens", taps, between)
 			}
 		}

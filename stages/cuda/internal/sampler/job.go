@@ -1,6 +1,6 @@
-// Package sampler describes work for the one kernel behind convert, resize, undistort and
-// tensor, and launches it on either backend. A [Job] is a value that any goroutine may
-// use; a [Launcher] belongs to the goroutine of one stream.
+// Package sampler describes work for the one kernel behind the stages that change
+// geometry or format, and launches it on either backend. A [Job] is a value that any goroutine
+// may use; a [Launcher] belongs to the goroutine of one stream.
 package sampler
 
 import (
@@ -16,6 +16,7 @@ type Job struct {
 	From, To frame.Format
 	Map      Map
 	Numbers  Numbers
+	Raw      Raw // for a Bayer source, which takes no Map
 }
 
 // Numbers says how a colour from 0 to 255 becomes the channels of a tensor.
@@ -26,7 +27,7 @@ type Numbers struct {
 
 // Writes reports whether the sampler can write a picture format.
 func Writes(p frame.Pixel) bool {
-	return int(p) < len(pixels) && pixels[p].layout != layoutOther && pixels[p].layout != layoutYUV422
+	return int(p) < len(pixels) && !slices.Contains([]layout{layoutOther, layoutYUV422, layoutBayer}, pixels[p].layout)
 }
 
 // Then returns one job for j followed by next, with the same positions and borders. It
@@ -37,12 +38,13 @@ func (j Job) Then(next Job) (Job, bool) {
 	dropsAlpha := hasAlpha(j.From.Pixel) && !hasAlpha(between) && hasAlpha(next.To.Pixel)
 	// Grey is a YUV frame's own luma, but always BT.601's weights of an RGB frame.
 	reweighs := j.From.Pixel.IsYUV() && !between.IsYUV() && next.toGray()
-	dropsBits := j.From.Pixel == frame.Gray16 && between != frame.Gray16 && next.To.Pixel == frame.Gray16
-	if !lossless || dropsAlpha || reweighs || dropsBits {
+	raw := j.From.Pixel.IsBayer()
+	dropsBits := (raw || j.From.Pixel == frame.Gray16) && between != frame.Gray16 && next.To.Pixel == frame.Gray16
+	if !lossless || dropsAlpha || reweighs || dropsBits || next.From.Pixel.IsBayer() || raw && next.Map.filter != Copy {
 		return Job{}, false
 	}
 	m, ok := j.Map.then(next.Map, image.Rectangle{Max: j.To.Size})
-	next.From, next.Map = j.From, m
+	next.From, next.Raw, next.Map = j.From, j.Raw, m
 	return next, ok
 }
 
@@ -51,4 +53,12 @@ func (j Job) toGray() bool {
 }
 
 // Gathers reports whether the job reads its source out of order or more than once.
-func (j Job) Gathers() bool { return j.Map.filter != Copy && j.Map.filter != Nearest }
+func (j Job) Gathers() bool {
+	if back, ok := j.Moves(); ok {
+		return back[0][0] == 0
+	}
+	return j.From.Pixel.IsBayer() || j.Map.filter != Copy && j.Map.filter != Nearest
+}
+
+// Maps reports whether any pixel changes its place.
+func (j Job) Maps() bool { return j.Map.filter != Copy }

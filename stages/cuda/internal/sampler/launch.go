@@ -24,6 +24,7 @@ type Launcher struct {
 	function frame.Function
 	cuda     bool
 	cells    [2]C.Cells // by the value of args.plain
+	block    image.Point
 }
 
 // Load makes the job's kernel, and no other, ready on a device.
@@ -40,7 +41,7 @@ func (j Job) Load(d frame.Device) (*Launcher, error) {
 	}
 	return &Launcher{
 		args: args, channels: pixels[j.From.Pixel].channels, planes: j.To.Pixel.Planes(),
-		name: k.Name, function: function, cuda: d.Abilities().CUDA, cells: j.cells(&args, variant),
+		name: k.Name, function: function, cuda: d.Abilities().CUDA, cells: j.cells(&args, variant), block: j.block(),
 	}, nil
 }
 
@@ -78,7 +79,7 @@ func (l *Launcher) Launch(s frame.Stream, to, from *frame.Frame) error {
 	shape := frame.Shape{Work: image.Pt(int(a.tiles_x), int(a.tiles_y))}
 	if l.cuda {
 		a.cells = l.cells[a.plain]
-		shape.Work = image.Pt(int(a.cells.across), int(a.cells.down))
+		shape.Work, shape.Block = image.Pt(int(a.cells.across), int(a.cells.down)), l.block
 	}
 	return s.Launch(l.function, shape, unsafe.Slice((*byte)(unsafe.Pointer(a)), unsafe.Sizeof(*a)))
 }

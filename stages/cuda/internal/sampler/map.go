@@ -18,20 +18,23 @@ const (
 	Area
 )
 
-// Map takes each pixel of a target to a place in a source: along x and y, then through the
-// warp if it has one. The zero value moves nothing.
+// Map takes each pixel of a target to a place in a source: along x and y, then through
+// each warp. The zero value moves nothing.
 type Map struct {
 	filter Filter
 	window image.Rectangle // of the target; black lies outside
 	x, y   axis
-	warp   *warp
+	warps  []warp          // at most two, and then the first has no lens
 	taps   image.Rectangle // of the source; its edge is repeated
+	move   *frame.Matrix   // all of the map, if it was made by [Move]
 }
 
-// warp leads through a lens into a picture with black all round, and from that to the source.
+// warp leads by a step into a picture with black all round, and on along x and y.
 type warp struct {
-	step frame.Step
-	x, y axis
+	step   frame.Step
+	size   image.Point // of the picture
+	x, y   axis
+	square bool // the step is a quarter turn or a flip, which never leaves the picture
 }
 
 // axis takes v to v*scale + offset, held between low and high. The scale is positive.
@@ -51,11 +54,11 @@ func Scale(from, to image.Rectangle, f Filter) Map {
 	return m
 }
 
-// Warp maps a target through a step with a lens, whose camera took the source.
-func Warp(step frame.Step, target image.Point) Map {
-	from, to := image.Rectangle{Max: step.Lens.Size}, image.Rectangle{Max: target}
+// Warp maps a target through a step to a source. A lens's camera is the one that took that.
+func Warp(step frame.Step, source, target image.Point) Map {
+	from, to := image.Rectangle{Max: source}, image.Rectangle{Max: target}
 	m, inner := Scale(to, to, Bilinear), Scale(from, from, Bilinear)
-	m.taps, m.warp = from, &warp{step: step, x: inner.x, y: inner.y}
+	m.taps, m.warps = from, []warp{{step: step, size: source, x: inner.x, y: inner.y}}
 	return m
 }
 
@@ -71,32 +74,6 @@ func span(from, fromCount, to, toCount int) axis {
 		low: float64(from), high: float64(from + fromCount - 1),
 	}
 }
-
-// then joins m to the map of the next stage, which reads the frame between them.
-func (m Map) then(next Map, between image.Rectangle) (Map, bool) {
-	switch {
-	case next.filter == Copy:
-		return m, true
-	case m.filter == Copy:
-		return next, true
-	case m.filter != Bilinear || next.filter != Bilinear, m.window != between,
-		m.warp != nil && next.warp != nil, m.shrinks() && (next.shrinks() || next.enlarges()):
-		return Map{}, false
-	}
-	next.taps = m.taps
-	if w := next.warp; w != nil {
-		next.warp = &warp{step: w.step, x: m.x.after(w.x), y: m.y.after(w.y)}
-	} else {
-		next.x, next.y, next.warp = m.x.after(next.x), m.y.after(next.y), m.warp
-	}
-	return next, true
-}
-
-func (m Map) shrinks() bool {
-	return max(m.x.scale, m.y.scale) > 1 || m.warp != nil && max(m.warp.x.scale, m.warp.y.scale) > 1
-}
-
-func (m Map) enlarges() bool { return min(m.x.scale, m.y.scale) < 1 }
 
 func (a axis) at(v float64) float64 { return min(max(v*a.scale+a.offset, a.low), a.high) }
 

@@ -16,13 +16,14 @@ const (
 	layoutCHW32
 	layoutTensor
 	layoutYUV422
+	layoutBayer
 )
 
 // channel locates samples as Channel in args.h does.
 type channel struct{ plane, offset, step, shiftX, shiftY int }
 
 type pixel struct {
-	layout   layout // layoutOther and layoutYUV422 cannot be written
+	layout   layout // layoutOther, layoutYUV422 and layoutBayer cannot be written
 	channels []channel
 	bits     int  // of a sample; 0 means 8
 	padding  int  // unused bits below those
@@ -34,7 +35,7 @@ var (
 	packed4 = []channel{{0, 0, 4, 0, 0}, {0, 1, 4, 0, 0}, {0, 2, 4, 0, 0}, {0, 3, 4, 0, 0}}
 )
 
-var pixels = [...]pixel{
+var pixels = withBayer([]pixel{
 	frame.RGB:     {layout: layoutRGB, channels: packed3},
 	frame.BGR:     {layout: layoutRGB, channels: packed3, swapped: true},
 	frame.RGBA:    {layout: layoutRGBA, channels: packed4},
@@ -53,15 +54,22 @@ var pixels = [...]pixel{
 	frame.P010:    {channels: []channel{{0, 0, 2, 0, 0}, {1, 0, 4, 1, 1}, {1, 2, 4, 1, 1}}, bits: 10, padding: 6},
 	frame.I420P10: {channels: []channel{{0, 0, 2, 0, 0}, {1, 0, 2, 1, 1}, {2, 0, 2, 1, 1}}, bits: 10},
 	frame.Tensor:  {},
-}
+})
 
-// Reads reports whether the sampler can read a format.
-func Reads(p frame.Pixel) bool { return int(p) < len(pixels) && pixels[p].channels != nil }
+// Reads reports whether the sampler can read a format through any map. It converts Bayer too.
+func Reads(p frame.Pixel) bool {
+	return int(p) < len(pixels) && pixels[p].channels != nil && !p.IsBayer()
+}
 
 func hasAlpha(p frame.Pixel) bool { return len(pixels[p].channels) == 4 }
 
-// top is the stored value of full intensity.
-func (p pixel) top() float64 { return float64((int(1)<<max(p.bits, 8) - 1) << p.padding) }
+// top is the value of full intensity, as a kernel reads or writes it.
+func (p pixel) top() float64 {
+	if p.layout == layoutBayer {
+		return 255
+	}
+	return float64((int(1)<<max(p.bits, 8) - 1) << p.padding)
+}
 
 func targetLayout(f frame.Format) layout {
 	switch {
