@@ -65,7 +65,7 @@ type Stream interface {
 // Kernel is one piece of code for both kinds of device.
 type Kernel struct {
 	Name string // the entry point in PTX
-	PTX  []byte
+	PTX  []byte // or a cubin
 	// CPU does the work of rows first to end-1 of [Shape.Work]. It is called for several
 	// ranges at once.
 	CPU func(args []byte, first, end int)

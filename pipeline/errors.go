@@ -3,7 +3,10 @@ package pipeline
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
+
+	"github.com/eglpipe/eglpipe/frame"
 )
 
 // Position is a place in a file. Line is 0 where there is none, as for a graph built
@@ -87,4 +90,24 @@ func (n *Node) blame(err error) *Error {
 		}
 	}
 	return &Error{Position: at, Stage: n.name, Err: err}
+}
+
+var errFault = errors.New("its kernel faulted on the GPU")
+
+// blameFault returns the error of the stage whose work has broken the device, if err shows that.
+func (g *Graph) blameFault(d frame.Device, err error) *Error {
+	witness, ok := d.(frame.Witness)
+	if !ok {
+		return nil
+	}
+	suspects, cause := witness.Suspects(err)
+	i := slices.IndexFunc(g.nodes, func(n *Node) bool { return len(suspects) > 0 && n.name == suspects[0] })
+	if i < 0 {
+		return nil
+	}
+	unless := ""
+	if len(suspects) > 1 {
+		unless = ", unless it was that of " + strings.Join(suspects[1:], " or ") + ", which ran at the same time"
+	}
+	return g.nodes[i].blame(fmt.Errorf("%w%s: %w; check its indices and pointers, or run it under compute-sanitizer", errFault, unless, cause))
 }

@@ -135,7 +135,13 @@ func (r *Run) closeKept(n *Node) {
 
 // fail ends the run at once because of a stage.
 func (r *Run) fail(n *Node, err error) {
-	if cancelled := r.work.Err(); cancelled == nil || !errors.Is(err, cancelled) {
+	if fault := r.graph.blameFault(r.device, err); fault != nil {
+		r.mu.Lock()
+		if !errors.Is(r.err, errFault) { // any earlier failure may only have followed from it
+			r.err = fault
+		}
+		r.mu.Unlock()
+	} else if cancelled := r.work.Err(); cancelled == nil || !errors.Is(err, cancelled) {
 		r.record(n.blame(err))
 	}
 	r.abort()

@@ -31,6 +31,10 @@ func (s Status) Error() string {
 	return fmt.Sprintf("%s (%s, %d)", C.GoString(C.ep_error_text(C.int(s))), C.GoString(C.ep_error_name(C.int(s))), int(s))
 }
 
+// IsFault reports whether a kernel has broken the context: by a bad address, an assert, its stack,
+// or an instruction.
+func (s Status) IsFault() bool { return s == 700 || s == 710 || s >= 714 && s <= 719 }
+
 func check(doing string, status C.int) error {
 	if status == 0 {
 		return nil

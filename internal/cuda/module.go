@@ -16,7 +16,7 @@ type Module uintptr
 // Function is a CUfunction.
 type Function uintptr
 
-// LoadModule has the driver compile PTX for this GPU.
+// LoadModule has the driver compile PTX for this GPU. It also takes a cubin.
 func LoadModule(ptx []byte) (Module, error) {
 	text := C.CString(string(ptx))
 	defer C.free(unsafe.Pointer(text))

@@ -3,6 +3,7 @@ package device
 import (
 	"errors"
 	"sync"
+	"sync/atomic"
 
 	"github.com/eglpipe/eglpipe/frame"
 	"github.com/eglpipe/eglpipe/internal/cuda"
@@ -14,6 +15,8 @@ type gpu struct {
 	mu        sync.Mutex
 	modules   []cuda.Module
 	functions map[*frame.Kernel]*function
+	watches   map[string]*watch
+	turns     atomic.Uint64 // counts the watched work
 }
 
 // function is a loaded kernel.
@@ -27,7 +30,7 @@ func openGPU() (frame.Device, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &gpu{abilities: abilities, functions: map[*frame.Kernel]*function{}}, nil
+	return &gpu{abilities: abilities, functions: map[*frame.Kernel]*function{}, watches: map[string]*watch{}}, nil
 }
 
 func (d *gpu) Abilities() frame.Abilities { return d.abilities }
@@ -66,7 +69,7 @@ func (d *gpu) Load(k *frame.Kernel) (frame.Function, error) {
 }
 
 func (d *gpu) Close() error {
-	var err error
+	err := d.closeWatches()
 	for _, module := range d.modules {
 		err = errors.Join(err, module.Close())
 	}
