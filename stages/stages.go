@@ -39,6 +39,7 @@ func All() []pipeline.Stage {
 		cuda.Motion{},
 		cuda.Mosaic{},
 		cuda.Overlay{},
+		cuda.Kernel{},
 		display.Shader{},
 		display.Display{},
 		output.Images{},
