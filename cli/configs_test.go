@@ -52,8 +52,8 @@ func TestTheMotionConfigSavesOnlyWhileSomethingMoves(t *testing.T) {
 	w := newWorkspace(t)
 	config, err := os.ReadFile(filepath.Join(testkit.Root(w), "configs", "motion.yaml"))
 	w.must(err)
-	// max_fps picks frames 0, 30 and 60, and nothing has moved in the first.
-	for pattern, want := range map[string]int{"bars": 0, "ball": 2} {
+	// Nothing has moved in frame 0, so max_fps picks about 1, 31 and 61.
+	for pattern, want := range map[string]int{"bars": 0, "ball": 3} {
 		file := strings.NewReplacer("type: camera", "type: test", "fallback: test", "pattern: "+pattern).Replace(string(config))
 		w.write(pattern+"/configs/motion.yaml", file)
 		w.pipectl(0, "run", pattern+"/configs/motion.yaml", "--frames", "80", "--set", "cam.live=false", "--set", "cam.size=320x180")

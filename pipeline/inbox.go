@@ -12,7 +12,7 @@ import (
 type inbox struct {
 	task   *task
 	gate   *gate   // set if the step joins by sequence
-	latest *latest // set if it takes the latest of each input
+	latest *latest // set if it takes the latest of each input, or goes on without some
 	live   bool    // any input is
 
 	mu       sync.Mutex
@@ -31,10 +31,10 @@ func newInbox(t *task, g *gate) *inbox {
 	if g != nil {
 		g.inbox = b
 	}
-	if t.contract.Join == Latest {
+	b.live = slices.ContainsFunc(t.in, func(k *link) bool { return k.from.feed.Live })
+	if join := t.contract.Join; join == Latest || join == ByTime && b.live && t.node.stage.Spec().Partial {
 		b.latest = newLatest(b)
 	}
-	b.live = slices.ContainsFunc(t.in, func(k *link) bool { return k.from.feed.Live })
 	return b
 }
 
@@ -83,6 +83,8 @@ func (b *inbox) take() bool {
 		} else if b.takeReady() {
 			b.room.Broadcast()
 			return true
+		} else if slices.ContainsFunc(b.task.wires, (*wire).isRefused) {
+			continue // takeReady has come to a frame that must go first
 		} else if b.latest != nil && len(b.latest.spent) > 0 {
 			b.mu.Unlock()
 			b.latest.releaseSpent()
@@ -111,10 +113,8 @@ func (b *inbox) findUseless() (*wire, loss) {
 		if why := w.doom(f); why != notLost {
 			return w, why
 		}
-		if w.awaited != nil {
-			if found, known := w.awaited.foundAt(f.Seq); known && !found {
-				return w, skipped
-			}
+		if w.judge(f) && w.verdict != notLost {
+			return w, w.verdict
 		}
 		if b.task.contract.Join == ByTime {
 			if why := b.hopeless(w); why != notLost {

@@ -247,10 +247,15 @@ func TestBranchesOfFilesMeetAlikeAtAnySpeed(t *testing.T) {
 				g := pipeline.New()
 				g.Add("a", timed{at: every(10, 0, 400), fps: 100})
 				g.Add("b", timed{at: every(pick(shape, 10, 30), shape.IntN(8), 300), fps: 100})
+				g.Add("found", finder{in: []uint64{2, 3, 4, 9, 20, 21}, delay: pick(speed, 0, 3*ms)}, pipeline.Edge{Stage: "a"})
 				var in []pipeline.Input
 				for i := range 2 + shape.IntN(2) {
 					from := pipeline.Edge{Stage: pick(shape, "a", "a", "b"), MaxFPS: pick(shape, 0., 0, 25, 7)}
-					in = append(in, g.Add(fmt.Sprint("r", i), relay{delay: pick(speed, 0, ms, 7*ms)}, from))
+					branch := pipeline.Edge{Stage: fmt.Sprint("r", i)}
+					if g.Add(branch.Stage, relay{delay: pick(speed, 0, ms, 7*ms)}, from); from.Stage == "a" {
+						branch.When = pick(shape, "", "", "found")
+					}
+					in = append(in, branch)
 				}
 				g.Add("join", meeting{pick(shape, byTime, tiled, led), &outcomes[run]}, in...)
 				rig.Run(t, g)

@@ -86,13 +86,6 @@ func (b *inbox) takeMatched() bool {
 	return true
 }
 
-// tolerateLosses lets a partial stage that matches live frames go on without some inputs.
-func (b *inbox) tolerateLosses() {
-	if t := b.task; b.latest == nil && b.live && t.contract.Join == ByTime && t.node.stage.Spec().Partial {
-		b.latest = newLatest(b)
-	}
-}
-
 // listen notes the frames that have come, and which inputs have been silent for too long.
 func (j *latest) listen() {
 	now := j.task.chain.now()

@@ -14,6 +14,9 @@ func (l *layout) settle(s *step, op Operator) (err error) {
 		in.to = s
 	}
 	feeds := make([]Feed, s.arity())
+	for i := range feeds {
+		feeds[i].Source = s.node.from[i].Stage
+	}
 	for _, in := range s.in {
 		feeds[in.position()] = in.from.feed
 	}
@@ -85,8 +88,8 @@ func (s *step) checkContract(spec Spec) error {
 		return errors.New("only a sink can take each input on its own")
 	case c.Passes && (spec.Sink || c.NewSource || c.Access == OnGL):
 		return errors.New("a sink, a new source or a stage on GL cannot pass its input on")
-	case len(s.in) < s.arity() && c.Join != Each && (c.Join != Latest || !c.NewSource):
-		return errors.New("it is Partial, so it must take Each input, or the Latest as a NewSource")
+	case len(s.in) < s.arity() && c.Join != Each && (c.Join == BySequence || !c.NewSource):
+		return errors.New("it is Partial, so it must take Each input, or be a NewSource that joins ByTime or the Latest")
 	}
 	first := s.in[0].from.feed
 	for _, in := range s.in[1:] {

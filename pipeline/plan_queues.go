@@ -118,9 +118,10 @@ func (l *layout) placeThinning() {
 	}
 }
 
-// topOfBranch climbs past the stages that feed nothing but this link.
+// topOfBranch climbs past the stages that feed nothing but this link. It stops at a when, so
+// that only what passes there is thinned.
 func (k *link) topOfBranch() *link {
-	for len(k.from.in) == 1 && len(k.from.out) == 1 && k.from.numberedBy() != nil {
+	for len(k.from.in) == 1 && len(k.from.out) == 1 && k.from.numberedBy() != nil && k.ask.When == "" {
 		k = k.from.in[0]
 	}
 	return k

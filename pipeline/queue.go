@@ -41,15 +41,36 @@ func (q *queue) has(seq uint64) bool {
 
 func (q *queue) ended() bool { return q.closed && len(q.waiting) == 0 }
 
-// ready is the first frame, unless the verdict of the wire's when on it is still to come.
+// ready is the first frame, unless the wire's when has yet to let it pass.
 func (w *wire) ready() *frame.Frame {
-	f := w.first()
-	if f != nil && w.awaited != nil {
-		if found, known := w.awaited.foundAt(f.Seq); !found || !known {
-			return nil
-		}
+	if f := w.first(); f != nil && w.judge(f) && w.verdict == notLost {
+		return f
 	}
-	return f
+	return nil
+}
+
+func (w *wire) isRefused() bool {
+	f := w.first()
+	return f != nil && w.judge(f) && w.verdict != notLost
+}
+
+// judge settles the verdict on the first frame, and reports false while that is still to come.
+func (w *wire) judge(f *frame.Frame) bool {
+	if w.awaited == nil || w.judged == f.Seq+1 {
+		return true
+	}
+	switch found, known := w.awaited.foundAt(f.Seq); {
+	case !known:
+		return false
+	case !found:
+		w.verdict = skipped
+	case !w.keepsPace(f):
+		w.verdict = thinned
+	default:
+		w.verdict = notLost
+	}
+	w.judged = f.Seq + 1
+	return true
 }
 
 // victim picks the frame to drop from a queue that holds one too many: the oldest of those

@@ -86,6 +86,20 @@ func TestWhenGatesABranch(t *testing.T) {
 	}
 }
 
+func TestMaxFPSThinsOnlyWhatWhenLetsPass(t *testing.T) {
+	for _, source := range []rig.Source{markedSource(60), liveSource(60, 30)} {
+		synctest.Test(t, func(t *testing.T) {
+			var seen []uint64
+			g := pipeline.New()
+			g.Add("motion", finder{in: []uint64{3, 4, 12, 50}}, g.Add("cam", source))
+			g.Add("out", relay{sink: true, seen: &seen}, pipeline.Edge{Stage: "motion", When: "motion", MaxFPS: 1})
+			if rig.Run(t, g); !slices.Equal(seen, []uint64{3, 50}) {
+				t.Errorf("it saw %v", seen)
+			}
+		})
+	}
+}
+
 func TestAWhenThatCannotOpenIsRefused(t *testing.T) {
 	for when, want := range map[string]string{"motoin": `did you mean "motion"`, "end": "no results", "motion": "cycle", "mid": "cycle"} {
 		g := pipeline.New()

@@ -29,8 +29,8 @@ type Spec struct {
 	MinInputs int
 	Sink      bool // it has no output
 	// Partial says that the stage works on while some of its live inputs are lost or have yet
-	// to give a frame. The [Feed] of one that has yet to is zero. It is for a sink that takes
-	// [Each] input, or a new source that takes the [Latest].
+	// to give a frame. The [Feed] of one that has yet to holds only that stage's name, as Source.
+	// It is for a sink that takes [Each] input, or a new source that joins [ByTime] or the [Latest].
 	Partial bool
 	// Exports says that an [Untouched] sink hands its input's buffers to other processes. They
 	// then lie in shared memory, or in device memory that an EGLStream can carry.
@@ -60,7 +60,7 @@ type Checker interface {
 // Feed describes the frames that one stage puts out.
 type Feed struct {
 	Format frame.Format
-	View   *frame.View // nil only in the zero Feed
+	View   *frame.View // nil only for an input that a partial stage lacks
 	Source string
 	Live   bool
 	FPS    float64 // 0 if unknown

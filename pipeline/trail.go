@@ -104,7 +104,6 @@ func (e *execution) layTrails() {
 	laid := map[*trail]bool{}
 	for k, w := range e.wires {
 		inbox := w.reader.chain.inbox
-		inbox.tolerateLosses()
 		if join := k.to.contract.Join; (join == ByTime || join == Latest) && !k.from.feed.Live {
 			w.own = lay(&w.counts.trail, k, inbox, laid)
 		}

@@ -25,6 +25,8 @@ type wire struct {
 	queue
 	own     *trail // behind a file, in a join that goes by times
 	awaited *trail // of link.awaits
+	judged  uint64 // one more than the number of the frame that verdict is for
+	verdict loss
 
 	// The reader's side.
 	reads   frame.Stream  // the reader's stream if it reads on the GPU, else nil
@@ -54,20 +56,29 @@ func newWire(k *link, reader *task, gates map[*step]*gate) *wire {
 
 // wants decides, before any copy is made, whether a frame goes this way.
 func (w *wire) wants(f *frame.Frame) bool {
-	for _, t := range w.thinners {
-		if !t.passes(f.Time) {
-			w.lose(f, thinned)
-			return false
-		}
-	}
-	why := w.doom(f)
-	if w.when != nil && !w.when.Load() {
+	var why loss
+	switch {
+	case w.when != nil && !w.when.Load():
 		why = skipped
+	case w.awaited == nil && !w.keepsPace(f):
+		why = thinned
+	default:
+		why = w.doom(f)
 	}
 	if why != notLost {
 		w.lose(f, why)
 	}
 	return why == notLost
+}
+
+// keepsPace must be asked once about each frame.
+func (w *wire) keepsPace(f *frame.Frame) bool {
+	for _, t := range w.thinners {
+		if !t.passes(f.Time) {
+			return false
+		}
+	}
+	return true
 }
 
 // doom says why a frame is of no use, if the wire leads only to a join that has lost it.

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"image"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/eglpipe/eglpipe/frame"
@@ -74,15 +73,13 @@ func (m Mosaic) Plan(in []pipeline.Feed, _ *pipeline.Machine) (pipeline.Contract
 		Access: pipeline.OnDevice, Inputs: make([]pipeline.Needs, len(in)), Join: pipeline.Latest, Timeout: m.Timeout, NewSource: true, Format: to,
 		Notes: []string{fmt.Sprintf("%d by %d tiles, each scaled straight into the output", g.count.X, g.count.Y)},
 	}
-	if m.Tolerance > 0 && slices.ContainsFunc(in, func(f pipeline.Feed) bool { return f.View == nil }) {
-		c.Notes = append(c.Notes, "times are matched once every input has given a frame; until then, each tile shows its latest")
-	} else if m.Tolerance > 0 {
+	if m.Tolerance > 0 {
 		c.Join, c.Tolerance = pipeline.ByTime, m.Tolerance
 	}
 	w := wall{format: to, labels: m.Labels || m.Names != nil, spare: image.Rectangle{Min: g.cell(len(in) - 1).Max, Max: to.Size}}
 	w.spare.Min.Y = g.cell(len(in) - 1).Min.Y
 	for i, feed := range in {
-		t := wallTile{Rectangle: g.cell(i), name: cmp.Or(feed.Source, fmt.Sprint("input ", i+1))}
+		t := wallTile{Rectangle: g.cell(i), name: feed.Source}
 		if m.Names != nil {
 			t.name, c.Notes = m.Names[i], append(c.Notes, fontNotes(m.Names[i])...)
 		}
