@@ -32,6 +32,9 @@ func edgeTrials() []trial {
 		{op: Rotate{Degrees: 90}, in: noise(frame.RGBA, odd, 14)},
 		{op: Warp{Matrix: keystone}, in: noise(frame.Gray8, odd, 15)},
 		{op: Debayer{Gamma: 2.2}, in: noise(frame.Bayer(frame.GRBG, 16), odd, 16)},
+		{op: Blur{Radius: 2}, in: noise(frame.NV12, image.Pt(48, 34), 13)},
+		{op: Sobel{}, in: noise(frame.Gray8, odd, 14)},
+		{op: Morphology{Op: MorphGradient}, in: noise(frame.RGBA, odd, 15)},
 	}
 	for p := frame.NV21; p < frame.Tensor; p++ {
 		all = append(all, trial{op: Convert{writable[int(p)%len(writable)]}, in: noise(p, odd, int(p))})
@@ -90,7 +93,8 @@ func runOnEdge(t *testing.T, b pipeline.Backend, edge pipeline.Edge, routes []ro
 			edge.Stage, tested[name("copy")] = name("op"), true
 			last = g.Add(name("copy"), Convert{to}, edge)
 		} else {
-			edge.Stage, tested[name("op")] = name("source"), to != frame.Tensor || edge.Via != frame.EGLImage
+			arrays := to != frame.Tensor && plan(t, r.op, r.feed()).Arrays
+			edge.Stage, tested[name("op")] = name("source"), arrays || edge.Via != frame.EGLImage
 			last = g.Add(name("op"), r.op, edge)
 		}
 		g.Add(name("sink"), rig.Collect(&got[i]), last)

@@ -63,6 +63,8 @@ func (c trial) check(t testing.TB, got rig.Picture) {
 	picture, grayAs := decode(c.in), c.in.Format.Color.Matrix
 	var want []float64
 	switch op := c.op.(type) {
+	case Blur, Sobel, Morphology:
+		return // their reference is OpenCV, in the suite
 	case Resize:
 		picture = picture.resize(op)
 	case Undistort:

@@ -8,35 +8,22 @@ struct Blur {
 
 #ifdef __CUDA_ARCH__
   static constexpr bool mirrors = true, flips = false;
-  static constexpr int near_rows(int) { return band; }
+  static constexpr int near_rows = 1;
 
   template <int radius, class Sample>
-  INLINE static void column(const FilterArgs &a, Sample sample, Lanes<T> (&out)[band]) {
-    u32 across[band + 2 * radius];
-    UNROLL
-    for (int y = 0; y < band + 2 * radius; y++) {
-      across[y] = a.taps[0] * sample(y, 0).bits;
+  INLINE static void column(const FilterArgs &a, Sample sample, Lanes<T> *out) {
+    auto weigh = [&](u32 factor, auto at) IN_PLACE {
+      auto sum = a.taps[0] * factor * at(0);
       UNROLL
-      for (int d = 1; d <= radius; d++) across[y] += a.taps[d] * (sample(y, -d).bits + sample(y, d).bits);
-    }
-    UNROLL
-    for (int y = 0; y < band; y++) {
-      const u32 *centre = across + y + radius;
-      if constexpr (sizeof(T) == 1) {
-        auto lane = [&](int n) IN_PLACE {
-          auto at = [&](int d) IN_PLACE { return Lanes<u16>::of(centre[d], n).bits; };
-          u32 sum = (1 << 23) + a.taps[0] * a.fold * at(0);
-          UNROLL
-          for (int d = 1; d <= radius; d++) sum += a.taps[d] * a.fold * (at(-d) + at(d));
-          return sum;
-        };
-        out[y].bits = pick(lane(0), lane(1), 0x0703);
-      } else {
-        u64 sum = 0;
-        UNROLL
-        for (int d = -radius; d <= radius; d++) sum += u64(a.taps[__builtin_abs(d)]) * centre[d];
-        out[y].bits = normalized(a, sum);
-      }
+      for (int d = 1; d <= radius; d++) sum += a.taps[d] * factor * (at(-d) + at(d));
+      return sum;
+    };
+    auto across = [&](int dy) IN_PLACE { return weigh(1, [&](int dx) IN_PLACE { return sample(radius + dy, dx).bits; }); };
+    if constexpr (sizeof(T) == 1) {
+      auto lane = [&](int n) IN_PLACE { return (1 << 23) + weigh(a.fold, [&](int dy) IN_PLACE { return Lanes<u16>::of(across(dy), n).bits; }); };
+      out->bits = pick(lane(0), lane(1), 0x0703);
+    } else {
+      out->bits = normalized(a, weigh(1, [&](int dy) IN_PLACE { return u64(across(dy)); }));
     }
   }
 
@@ -80,6 +67,20 @@ struct Blur {
     }
     p.extend(line);
     Sample *out = p.to(y);
+    if (sizeof(T) == 1 && a.multiplier == 1) {
+      // A Gaussian's weights add up to 256, so the line's high and low bytes each sum to 16 bits.
+      INDEPENDENT
+      for (long x = 0; x < p.size; x++) {
+        u16 high = u16(a.taps[0]) * u16(line[x] >> 8), all = u16(a.taps[0]) * line[x];
+        UNROLL
+        for (long d = 1; d <= radius; d++) {
+          u16 left = line[x - d * p.channels], right = line[x + d * p.channels];
+          high += u16(a.taps[d]) * u16((left >> 8) + (right >> 8)), all += u16(a.taps[d]) * u16(left + right);
+        }
+        out[x] = u16(high + (u16(all - (high << 8)) >> 8) + 128) >> 8;
+      }
+      return;
+    }
     u32 fold = sizeof(T) == 1 ? a.fold : 1;
     INDEPENDENT
     for (long x = 0; x < p.size; x++) {

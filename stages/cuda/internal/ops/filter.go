@@ -15,16 +15,17 @@ const (
 )
 
 const (
-	band          = 8   // rows of a plane in a row of the launch
-	tileThreads   = 256 // as in filter_tile.h
-	medianThreads = 128 // as in median.cpp
+	band          = 8        // rows of a plane in a row of the launch
+	tileThreads   = 256      // as in filter_tile.h
+	medianThreads = 128      // as in median.cpp
+	aheadBytes    = 24 << 10 // about what a multiprocessor works on at once
 )
 
 // filterArgs is that of filter.h.
 type filterArgs struct {
 	from, to                            Rows
 	across, down                        int32
-	radius, step, mirror, span          int32
+	radius, step, mirror, span, ahead   int32
 	bias, multiplier, shift, fold, flip uint32
 	gainX, gainY, scale                 float32
 	taps                                [MaxRadius + 1]uint32
@@ -55,13 +56,13 @@ func NewFilter(env *pipeline.Env, w Window) (_ *Filter, err error) {
 	default: // a word for each thread, less the margins, in whole sectors of memory
 		a.span = (4*tileThreads - 2*((a.radius*a.step+3)&^3)) &^ 31
 	}
-	name := fmt.Sprintf("%s_u%d", w.module, 8*w.samples.Bytes)
-	if f.general, err = Load[filterArgs](env, w.module, name); err != nil {
+	bits := 8 * w.samples.Bytes
+	if f.general, err = Load[filterArgs](env, w.module, fmt.Sprintf("%s_u%d", w.module, bits)); err != nil {
 		return nil, err
 	}
 	f.general.Args = a
-	if w.hasNear && env.Device.Abilities().CUDA {
-		if f.near, err = Load[filterArgs](env, w.module, fmt.Sprintf("%sx%d_r%d", name, w.samples.Channels, a.radius)); err != nil {
+	if w.near != "" && a.radius <= 2 && env.Device.Abilities().CUDA {
+		if f.near, err = Load[filterArgs](env, w.module, fmt.Sprintf("%s_u%dx%d_r%d", w.near, bits, w.samples.Channels, a.radius)); err != nil {
 			return nil, err
 		}
 		f.near.Args = a
@@ -75,7 +76,8 @@ func (f *Filter) Run(from, to Rows) error {
 	blocks := int((to.Bytes + call.Args.span - 1) / call.Args.span)
 	shape := frame.Shape{Work: image.Pt(int(to.Bytes)*band, bands), Block: image.Pt(f.block, 1), Grid: image.Pt(blocks, bands)}
 	if f.near != nil && suitsNear(from) && suitsNear(to) {
-		call, shape = f.near, frame.Shape{Work: image.Pt(int(to.Bytes)/8, bands)}
+		call, shape = f.near, frame.Shape{Work: image.Pt(int(to.Bytes)/8, bands), Block: image.Pt(32, 4)}
+		call.Args.ahead = 256 * aheadBytes / to.Bytes
 	}
 	call.Args.from, call.Args.to, call.Args.across, call.Args.down = from, to, int32(shape.Work.X), int32(bands)
 	return call.Launch(shape)

@@ -19,6 +19,7 @@ struct FilterArgs {
   int step;    // bytes in a pixel
   int mirror;  // the border is OpenCV's BORDER_REFLECT_101, or else BORDER_REPLICATE
   int span;    // bytes of a row that a block writes
+  int ahead;   // 256ths of a row that a near kernel asks for early, for each multiprocessor
   // A weighted sum becomes (sum + bias) * multiplier >> shift. Up to a radius of 2, the top
   // byte of sum * fold is as exact, once it is rounded.
   u32 bias, multiplier, shift, fold;
@@ -58,20 +59,22 @@ INLINE u32 normalized(const FilterArgs &a, Sum sum) { return u64(Sum(sum + a.bia
 
 // A filter is a class template of the sample's type. Its kernel for any radius and any rows
 // is tiles on the GPU and rows on the CPU. The near kernels are the GPU's for a radius of 1
-// or 2, and are named for the bits of a sample, the channels and the radius.
+// or 2, and are named for the bits of a sample, the channels and the radius. The lightest are held to
+// 64 registers, with which a large GPU starts a whole 4K frame at once.
 #ifdef __CUDA_ARCH__
 #define ANY_KERNEL(name, Filter, T) GPU_KERNEL(name##_##T, FilterArgs) { Filter<T>::tiles(a); }
-#define NEAR_KERNEL(name, Filter, T, channels, radius) \
-  GPU_KERNEL(name##_##T##x##channels##_r##radius, FilterArgs) { near<Filter<T>, T, channels, radius>(a); }
+#define NEAR_KERNEL(any, name, Filter, T, channels, radius) \
+  extern "C" __attribute__((global, launch_bounds(128, channels * radius == 1 ? 8 : 0))) void \
+  name##_##T##x##channels##_r##radius(const FilterArgs a) { near<Filter<T>, T, channels, radius>(a); }
 #else
 #define ANY_KERNEL(name, Filter, T) \
   CPU_KERNEL(name##_##T, FilterArgs) { Filter<T>::rows(a, first * band, least(end * band, a.to.height)); }
-#define NEAR_KERNEL(name, Filter, T, channels, radius) \
-  CPU_KERNEL(name##_##T##x##channels##_r##radius, FilterArgs) { name##_##T##_entry.run(&a, first, end); }
+#define NEAR_KERNEL(any, name, Filter, T, channels, radius) \
+  CPU_KERNEL(name##_##T##x##channels##_r##radius, FilterArgs) { any##_##T##_entry.run(&a, first, end); }
 #endif
 
 #define NEAR_KERNELS(name, Filter, T, channels) \
-  NEAR_KERNEL(name, Filter, T, channels, 1) NEAR_KERNEL(name, Filter, T, channels, 2)
+  NEAR_KERNEL(name, name, Filter, T, channels, 1) NEAR_KERNEL(name, name, Filter, T, channels, 2)
 #define FILTER_KERNELS(name, Filter)                                  \
   ANY_KERNEL(name, Filter, u8) ANY_KERNEL(name, Filter, u16)          \
   NEAR_KERNELS(name, Filter, u8, 1) NEAR_KERNELS(name, Filter, u8, 2) \

@@ -9,7 +9,7 @@ struct Median {
 
 #ifdef __CUDA_ARCH__
   static constexpr bool mirrors = false, flips = false;
-  static constexpr int near_rows(int radius) { return radius == 1 ? band : 2; }
+  static constexpr int near_rows = 2;
 
   template <int radius, int rows, class Sample>
   INLINE static void column(const FilterArgs &, Sample sample, Lanes<T> (&out)[rows]) { medians<radius>(sample, out); }
@@ -68,21 +68,32 @@ struct Median {
     }
   }
 #else
-  // A band is copied with its border, in pieces that are whole runs.
-  static constexpr int width = 768, run = 64 / sizeof(T);
-  typedef T Row[margin + width + margin];
+  typedef typename Piece<T>::Sample Sample;
 
+  // Does rows y and y + 1, or only y if the next is the end.
   template <int radius>
-  INLINE static void sorted(const Row *in, const Piece<T> &p, T (*out)[width]) {
-    const T *columns[2 * radius + 1];
-    for (int d = -radius; d <= radius; d++) columns[radius + d] = in[0] + margin + d * p.channels;
-    INDEPENDENT
-    for (long x = 0; x < (p.size + run - 1) / run * run; x++) {
+  INLINE static void sorted(const Piece<T> &p, int y, int end) {
+    T spare[piece_samples];
+    const Sample *in[2 * radius + 2];
+    for (int i = 0; i < 2 * radius + 2; i++) in[i] = p.from(y - radius + i) + p.before;
+    Sample *upper = p.to(y), *lower = y + 1 < end ? p.to(y + 1) : spare;
+    auto both = [&](long x, auto beside) IN_PLACE {
       T two[2];
-      medians<radius>([&](int y, int dx) IN_PLACE { return columns[radius + dx][y * long(sizeof(Row) / sizeof(T)) + x]; }, two);
-      out[0][x] = two[0], out[1][x] = two[1];
+      medians<radius>([&](int dy, int dx) IN_PLACE { return T(in[dy][beside(dx)]); }, two);
+      upper[x] = two[0], lower[x] = two[1];
+    };
+    long channels = p.channels, first = radius * channels - p.before, last = p.read - p.before - radius * channels;
+    INDEPENDENT
+    for (long x = first; x < last; x++) both(x, [&](int dx) IN_PLACE { return x + dx * channels; });
+    for (long x = 0; x < p.size; x++) {
+      if (x >= first && x < last && (x = last) == p.size) break;
+      both(x, [&](int dx) IN_PLACE { return byte_inside(p.a, (p.left + x + dx * channels) * sizeof(T)) / int(sizeof(T)) - p.left; });
     }
   }
+
+  // For a search, a band is copied with its border, in pieces that are whole runs.
+  static constexpr int width = 768, run = 64 / sizeof(T);
+  typedef T Row[margin + width + margin];
 
   INLINE static void search(const Row *in, const Piece<T> &p, int radius, T *out) {
     typedef T Vector __attribute__((vector_size(vector_bytes), aligned(1), may_alias));
@@ -115,8 +126,13 @@ struct Median {
   }
 
   INLINE static void rows(const FilterArgs &a, int first, int end) {
+    if (a.radius <= 2) {
+      for (int y = first; y < end; y += 2)
+        each_piece<T>(a, piece_samples, [&](Piece<T> p) IN_PLACE { a.radius == 1 ? sorted<1>(p, y, end) : sorted<2>(p, y, end); });
+      return;
+    }
     alignas(64) Row in[band + 2 * max_median_radius] = {};
-    alignas(64) T out[2][width];
+    alignas(64) T out[width];
     for (int top = first; top < end; top += band)
       each_piece<T>(a, width, [&](Piece<T> p) IN_PLACE {
         for (int y = 0; y < band + 2 * a.radius; y++) {
@@ -124,9 +140,8 @@ struct Median {
           p.extend(in[y] + margin);
         }
         for (int y = 0; y < band && top + y < end; y++) {
-          if (a.radius > 2) search(in + y, p, a.radius, out[y % 2]);
-          else if (y % 2 == 0) a.radius == 1 ? sorted<1>(in + y, p, out) : sorted<2>(in + y, p, out);
-          __builtin_memcpy(p.to(top + y), out[y % 2], p.size * sizeof(T));
+          search(in + y, p, a.radius, out);
+          __builtin_memcpy(p.to(top + y), out, p.size * sizeof(T));
         }
       });
   }

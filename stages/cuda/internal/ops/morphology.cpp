@@ -5,25 +5,18 @@ template <class T>
 struct Extreme {
 #ifdef __CUDA_ARCH__
   static constexpr bool mirrors = false, flips = true;
-  static constexpr int near_rows(int) { return band; }
+  static constexpr int near_rows = 1;
 
   // Each row of a shape this small is either whole or only its centre.
   template <int radius, class Sample>
-  INLINE static void column(const FilterArgs &a, Sample sample, Lanes<T> (&out)[band]) {
-    Lanes<T> whole[band + 2 * radius];
+  INLINE static void column(const FilterArgs &a, Sample sample, Lanes<T> *out) {
     UNROLL
-    for (int y = 0; y < band + 2 * radius; y++) {
-      whole[y] = sample(y, -radius);
+    for (int y = 0; y <= 2 * radius; y++) {
+      Lanes<T> v = sample(y, -radius);
       UNROLL
-      for (int d = 1 - radius; d <= radius; d++) whole[y] = lower(whole[y], sample(y, d));
-    }
-    UNROLL
-    for (int y = radius; y < band + radius; y++) {
-      Lanes<T> v = whole[y];
-      UNROLL
-      for (int d = -radius; d <= radius; d++)
-        if (d) v = lower(v, {u32(__builtin_abs(d)) <= a.taps[radius] ? whole[y + d].bits : sample(y + d, 0).bits});
-      out[y - radius] = v;
+      for (int d = 1 - radius; d <= radius; d++) v = lower(v, sample(y, d));
+      if (u32(__builtin_abs(y - radius)) > a.taps[radius]) v = sample(y, 0);
+      *out = y ? lower(*out, v) : v;
     }
   }
 
@@ -63,11 +56,15 @@ struct Extreme {
 #else
   typedef typename Piece<T>::Sample Sample;
 
-  template <bool greatest>
-  INLINE static void of_three(Sample *to, const Sample *a, const Sample *b, const Sample *c, int size) {
-    auto extreme = [](T u, T v) IN_PLACE { return greatest ? (u > v ? u : v) : (u < v ? u : v); };
+  // to may be the first of the rows, if no other starts left of it.
+  template <bool greatest, class... More>
+  INLINE static void extreme(Sample *to, int size, const Sample *first, More... more) {
     INDEPENDENT
-    for (int x = 0; x < size; x++) to[x] = extreme(a[x], extreme(b[x], c[x]));
+    for (int x = 0; x < size; x++) {
+      T v = first[x];
+      ((v = greatest ? (v > more[x] ? v : more[x]) : (v < more[x] ? v : more[x])), ...);
+      to[x] = v;
+    }
   }
 
   // The line grows to the height of each of the shape's columns in turn, from the outermost.
@@ -75,15 +72,28 @@ struct Extreme {
   INLINE static void row(const FilterArgs &a, const Piece<T> &p, int y, Sample *line) {
     Sample *down = line - p.before, *out = p.to(y);
     const Sample *tall = p.from(y), *wide = line;
+    bool square = a.taps[0] == a.taps[a.radius];
     if (a.taps[a.radius] == 0) __builtin_memcpy(down, tall, p.read * sizeof(T)), p.extend(line);
     for (int d = a.radius, reach = 0; d >= 0; d--) {
-      bool grows = reach < int(a.taps[d]);
-      for (; reach < int(a.taps[d]); tall = down) reach++, of_three<greatest>(down, tall, p.from(y - reach), p.from(y + reach), p.read);
+      int needed = a.taps[d];
+      bool grows = reach < needed;
+      for (; reach + 2 <= needed; tall = down, reach += 2)
+        extreme<greatest>(down, p.read, tall, p.from(y - reach - 1), p.from(y + reach + 1), p.from(y - reach - 2), p.from(y + reach + 2));
+      if (reach < needed) reach++, extreme<greatest>(down, p.read, tall, p.from(y - reach), p.from(y + reach)), tall = down;
       if (grows) p.extend(line);
-      // The first turn has taken the centre, which only matters again if it has grown.
-      if (d || a.taps[0] != a.taps[a.radius]) of_three<greatest>(out, wide, line - d * p.channels, line + d * p.channels, p.size);
+      if (square) return across<greatest>(a, p, line, out);
+      extreme<greatest>(out, p.size, wide, line - d * p.channels, line + d * p.channels);
       wide = out;
     }
+  }
+
+  // Each pass makes an element of the line stand for three times as many pixels.
+  template <bool greatest>
+  INLINE static void across(const FilterArgs &a, const Piece<T> &p, Sample *line, Sample *out) {
+    int side = (2 * a.radius + 1) * p.channels, covered = p.channels;
+    line -= a.radius * p.channels;
+    for (; 3 * covered < side; covered *= 3) extreme<greatest>(line, p.size + side - 3 * covered, line, line + covered, line + 2 * covered);
+    extreme<greatest>(out, p.size, line, line + least(covered, side - covered), line + side - covered);
   }
 
   INLINE static void rows(const FilterArgs &a, int first, int end) {

@@ -4,40 +4,55 @@
 // Adding it to a small float leaves the nearest integer in the low bits, and a tie goes to the even one.
 constexpr float rounder = 0x1p23f;
 
+// These smooth one column or one row of the window.
 template <class Sample>
-INLINE auto slope_x(Sample s) { return s(0, 1) - s(0, -1) + 2 * (s(1, 1) - s(1, -1)) + (s(2, 1) - s(2, -1)); }
+INLINE auto column_sum(Sample s, int dx) { return s(0, dx) + s(2, dx) + 2 * s(1, dx); }
 
 template <class Sample>
-INLINE auto slope_y(Sample s) { return (s(2, -1) + 2 * s(2, 0) + s(2, 1)) - (s(0, -1) + 2 * s(0, 0) + s(0, 1)); }
+INLINE auto row_sum(Sample s, int y) { return s(y, -1) + s(y, 1) + 2 * s(y, 0); }
+
+template <class Sample>
+INLINE int slope_x(Sample s) { return column_sum(s, 1) - column_sum(s, -1); }
+
+template <class Sample>
+INLINE int slope_y(Sample s) { return row_sum(s, 2) - row_sum(s, 0); }
+
+#ifdef __CUDA_ARCH__
+// Only the low byte counts.
+INLINE u32 length(float x, float y, float scale) {
+  float size = mad(x, x, y * y);
+  asm("sqrt.approx.ftz.f32 %0, %0;" : "+f"(size));
+  return as_bits(mad(mad_unit(size, scale * (1.0f / 255), 0), 255, rounder));
+}
+
+// A lane's sum is below 1024, so its bits are also a float16 of 2^-24 times as much.
+template <bool along_x, bool along_y>
+struct NearSobel {
+  static constexpr bool mirrors = true, flips = false;
+  static constexpr int near_rows = 1;
+
+  template <int radius, class Sample>
+  INLINE static void column(const FilterArgs &a, Sample sample, Lanes<u8> *out) {
+    auto bits = [&](int y, int dx) IN_PLACE { return sample(y, dx).bits; };
+    u32 across = subtract_halves(column_sum(bits, 1), column_sum(bits, -1)), down = subtract_halves(row_sum(bits, 2), row_sum(bits, 0));
+    if constexpr (along_x && along_y) {
+      auto lane = [&](int n) IN_PLACE { return length(half_at(across, n), half_at(down, n), a.scale * 0x1p24f); };
+      out->bits = pick(lane(0), lane(1), 0x0400);
+    } else {
+      u32 size = multiply_halves((along_x ? across : down) & 0x7fff7fff, half_bits(a.scale) * 0x10001);
+      *out = lower(Lanes<u8>{0xff00ff}, Lanes<u8>{size});
+    }
+  }
+};
+
+template <class> using SobelXY = NearSobel<true, true>;
+template <class> using SobelX = NearSobel<true, false>;
+template <class> using SobelY = NearSobel<false, true>;
+#endif
 
 template <class T>
 struct Sobel {
 #ifdef __CUDA_ARCH__
-  static constexpr bool mirrors = true, flips = false;
-  static constexpr int near_rows(int) { return band; }
-
-  // Only the low byte counts.
-  INLINE static u32 level(const FilterArgs &a, float x, float y) {
-    float size = mad(x, x, y * y);
-    asm("sqrt.approx.ftz.f32 %0, %0;" : "+f"(size));
-    return as_bits(__builtin_fminf(mad(size, a.scale, rounder), rounder + 255));
-  }
-
-  template <int radius, class Sample>
-  INLINE static void column(const FilterArgs &a, Sample sample, Lanes<T> (&out)[band]) {
-    UNROLL
-    for (int y = 0; y < band; y++) {
-      auto bits = [&](int dy, int dx) IN_PLACE { return sample(y + dy, dx).bits; };
-      // 1024 more keeps each lane from borrowing.
-      u32 across = slope_x(bits) + 0x4000400, down = slope_y(bits) + 0x4000400;
-      auto lane = [](u32 two, int n, float gain) IN_PLACE {
-        return mad(as_float(pick(two, as_bits(rounder), n ? 0x7632 : 0x7610)), gain, -(rounder + 1024) * gain);
-      };
-      auto both = [&](int n) IN_PLACE { return level(a, lane(across, n, a.gain_x), lane(down, n, a.gain_y)); };
-      out[y].bits = pick(both(0), both(1), 0x0400);
-    }
-  }
-
   INLINE static void tiles(const FilterArgs &a) {
     int x = block_x() * threads_x() + thread_x(), top = block_y() * band;
     if (x >= a.to.bytes) return;
@@ -51,7 +66,7 @@ struct Sobel {
     UNROLL
     for (int y = 0; y < band; y++) {
       auto sample = [&](int dy, int dx) IN_PLACE { return in[y + dy][1 + dx]; };
-      if (top + y < a.to.height) store<u8>(a.to.at(x, top + y), level(a, slope_x(sample) * a.gain_x, slope_y(sample) * a.gain_y));
+      if (top + y < a.to.height) store<u8>(a.to.at(x, top + y), length(slope_x(sample) * a.gain_x, slope_y(sample) * a.gain_y, a.scale));
     }
   }
 #else
@@ -105,4 +120,6 @@ struct Sobel {
 
 ANY_KERNEL(sobel, Sobel, u8)
 ANY_KERNEL(sobel, Sobel, u16)
-NEAR_KERNEL(sobel, Sobel, u8, 1, 1)
+NEAR_KERNEL(sobel, sobel_xy, SobelXY, u8, 1, 1)
+NEAR_KERNEL(sobel, sobel_x, SobelX, u8, 1, 1)
+NEAR_KERNEL(sobel, sobel_y, SobelY, u8, 1, 1)

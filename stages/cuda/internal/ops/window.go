@@ -10,17 +10,17 @@ import (
 type Window struct {
 	module  string
 	samples Samples
-	hasNear bool
+	near    string // how the names of its kernels for a small radius start, if it has any
 	args    filterArgs
 }
 
 func newWindow(module string, s Samples, radius int) Window {
-	return Window{module, s, radius <= 2, filterArgs{radius: int32(radius)}}
+	return Window{module, s, module, filterArgs{radius: int32(radius)}}
 }
 
 // Replicated returns a blur whose border repeats the edge, in place of mirroring the plane.
 func (w Window) Replicated() Window {
-	w.args.mirror, w.hasNear = 0, false
+	w.args.mirror, w.near = 0, ""
 	return w
 }
 
@@ -97,12 +97,15 @@ func Extreme(s Samples, reach []int, greatest bool) Window {
 // Sobel is the size of one channel's gradient along the chosen axes, times scale, in 8 bits.
 func Sobel(sampleBytes int, alongX, alongY bool, scale float64) Window {
 	w := newWindow("sobel", Samples{1, sampleBytes}, 1)
-	w.hasNear, w.args.mirror, w.args.scale = sampleBytes == 1, 1, float32(scale)
+	w.near, w.args.mirror, w.args.scale = "sobel_", 1, float32(scale)
 	if alongX {
-		w.args.gainX = 1
+		w.near, w.args.gainX = w.near+"x", 1
 	}
 	if alongY {
-		w.args.gainY = 1
+		w.near, w.args.gainY = w.near+"y", 1
+	}
+	if sampleBytes != 1 {
+		w.near = ""
 	}
 	return w
 }
