@@ -18,12 +18,6 @@ func newWindow(module string, s Samples, radius int) Window {
 	return Window{module, s, module, filterArgs{radius: int32(radius)}}
 }
 
-// Replicated returns a blur whose border repeats the edge, in place of mirroring the plane.
-func (w Window) Replicated() Window {
-	w.args.mirror, w.near = 0, ""
-	return w
-}
-
 // Box is the mean, rounded to the nearest level.
 func Box(s Samples, radius int) Window {
 	w, area := newWindow("blur", s, radius), uint64(2*radius+1)*uint64(2*radius+1)
