@@ -59,8 +59,41 @@ INLINE void interpolate(const Mosaic &m, const BayerRow (&samples)[3], int y, in
   }
 }
 
+// Takes 8-bit samples that need no developing straight to RGB or RGBA, in whole numbers.
+template <int BYTES>
+__attribute__((noinline)) void interpolate_bytes(const Args &a, int y) {
+  const Plane &plane = a.source.channel[0].plane;
+  int width = a.target.width, inner = hold(y, 1, a.target.height - 2), x = 1;
+  const Byte *above = row_of(plane, inner - 1), *here = row_of(plane, inner), *below = row_of(plane, inner + 1);
+  Byte *row = row_of(a.target.plane[0], y), *to = row + BYTES;
+  // Each order puts two samples into the halves of a lane, from a load that starts a pixel early.
+  Ints green = (lane_numbers() + (1 + inner + a.source.mosaic.green_first)) << 31, lane = lane_numbers() * 0x10001, ones = Ints{} + 0x10001;
+  Ints own = lane + int(0x80018001), beside = lane + int(0x80028000);
+  Ints this_row = green < 0 ? beside : own, others = green < 0 ? own : beside;
+  Ints upright = green < 0 ? Ints{} - 1 : own | int(0x80800000), weights = green < 0 ? ones * 2 : ones;
+  bool this_first = (inner % 2 == 0) != (a.folded.swap != 0);
+  Ints order = BYTES == 4 ? every_block(0x0c080400, 0x0d090501, 0x0e0a0602, 0x0f0b0703) : every_block(0x01080400, 0x06020905, 0x0b07030a, 0);
+  for (; x + 15 <= width; x += lanes) {
+    Ints up = load_block(above + x - 1), middle = load_block(here + x - 1), down = load_block(below + x - 1);
+    Ints near = (dot_halves(shuffle(middle, this_row), ones) + 1) >> 1;
+    Ints far = (dot_halves(shuffle(up, others) + shuffle(down, others), ones) + 2) >> 2;
+    Ints greens = (dot_halves(shuffle(middle, others) + shuffle(up, upright) + shuffle(down, upright), weights) + 2) >> 2;
+    put<BYTES * 4>(to, shuffle(to_bytes(this_first ? near : far, greens, this_first ? far : near, Ints{} + 255), order), lanes);
+  }
+  auto one = [&](int x) {
+    Color c = demosaic<Form<LAYOUT_BAYER, FLAT, FILTER_COPY, ANY>>(a, x, y);
+    for (int i = 0; i < BYTES; i++) row[x * BYTES + i] = i == 3 ? 255 : int(c[a.folded.swap ? 2 - i : i] + 0.5f);
+  };
+  for (one(0); x < width; x++) one(x);
+}
+
 __attribute__((noinline)) void bayer_rows(const Args &a, int first, int end) {
   const Mosaic m = a.source.mosaic;
+  auto undeveloped = [&](int c) { return !a.source.wide && m.gain[c] == 1 && m.offset[c] == 0 && m.power == 1; };
+  if (int layout = a.target.layout; (layout == LAYOUT_RGB || layout == LAYOUT_RGBA) && undeveloped(0) && undeveloped(1) && undeveloped(2)) {
+    for (int y = first; y < end; y++) layout == LAYOUT_RGB ? interpolate_bytes<3>(a, y) : interpolate_bytes<4>(a, y);
+    return;
+  }
   int width = a.target.width;
   BayerRow samples[3], colors[3];
   Spans spans(a);
@@ -76,7 +109,7 @@ __attribute__((noinline)) void bayer_rows(const Args &a, int first, int end) {
         BayerRow &row = colors[c];
         if (left == 0) row.pixel(0) = row.pixel(1);
         if (left + count == width) row.pixel(count - 1) = row.pixel(count - 2);
-        if (!a.source.wide && m.gain[c] == 1 && m.offset[c] == 0 && m.power == 1) continue;
+        if (undeveloped(c)) continue;
         for (int v = 1; v <= vectors; v++) row.vectors[v] = develop(m, c, row.vectors[v]);
       }
       spans.write(BayerReader{colors}, left, y, count);
