@@ -1,10 +1,12 @@
 package cuda
 
 import (
+	"bytes"
 	"encoding/binary"
 	"image"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -94,6 +96,20 @@ func TestLevelsOfOneFrameLeaveNoTrace(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestLevelsOfLargeFramesAreTheSameOnBothBackends(t *testing.T) {
+	rig.NeedGPU(t)
+	cpu, gpu := newHarness(t, pipeline.CPU), newHarness(t, pipeline.CUDA)
+	for i, p := range []frame.Pixel{frame.NV12, frame.Gray16} {
+		in := uneven(p, image.Pt(1920-7*i, 1080), i)
+		for _, op := range []pipeline.Operator{Threshold{Method: Otsu}, Threshold{Method: Adaptive}, Equalize{}, Equalize{Method: CLAHE}} {
+			c := trial{op: op, in: in}
+			if got, want := gpu.run(c, pooled), cpu.run(c, 0); !slices.EqualFunc(got.Planes, want.Planes, bytes.Equal) {
+				compare(t, c.String(), got, numbers(want), 0)
+			}
+		}
+	}
 }
 
 func TestLevelsKeepTegrasRules(t *testing.T) {

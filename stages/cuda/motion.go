@@ -18,7 +18,7 @@ import (
 // Motion finds what moves in front of a camera that stands still.
 type Motion struct {
 	MinArea   int           `key:"min_area" min:"1" default:"1/2000 of the source's frame" doc:"The fewest pixels of the source that must move together to give a box."`
-	Threshold int           `key:"threshold" min:"1" max:"65535" default:"12, or 3084 for gray16" doc:"The least difference from the background that counts, in levels of brightness. Noise raises it."`
+	Threshold int           `key:"threshold" min:"1" max:"65535" default:"16, or 4112 for gray16" doc:"The least difference from the background that counts, in levels of brightness. Noise raises it."`
 	Settle    time.Duration `key:"settle" min:"10ms" max:"1h" default:"1s" doc:"What stays still for this long becomes background."`
 	Output    MotionOutput  `key:"output" doc:"What carries the boxes: the input, without a copy, or a gray8 mask that is white where something moves."`
 }
@@ -66,7 +66,7 @@ type motionWorker struct {
 }
 
 func (m Motion) start(p *passes, f frame.Format, view *frame.View) *motionWorker {
-	const cellBytes = 16 // MotionCell in motion.cpp
+	const cellBytes = 24 // MotionCell in motion.cpp
 	l, _ := levelsOf(f)
 	grid := motionGridOf(f.Size)
 	cells := grid.cells
@@ -86,7 +86,7 @@ func (m Motion) start(p *passes, f frame.Format, view *frame.View) *motionWorker
 	w.args = motionArgs{
 		cells: p.zeros(cells.X*cellBytes, cells.Y).Rows, changes: p.zeros(cells.X, 2*cells.Y).Rows, moved: w.moved.Rows,
 		medians: w.medians.Args.result, shift: int32(grid.shift), stretch: 1, white: float32(l.white()),
-		threshold: float32(cmp.Or(m.Threshold, 12*l.white()/255)), settle: float32(cmp.Or(m.Settle, time.Second).Seconds()), elapsed: -1,
+		threshold: float32(cmp.Or(m.Threshold, 16*l.white()/255)), settle: float32(cmp.Or(m.Settle, time.Second).Seconds()), elapsed: -1,
 	}
 	if l.limited != 0 {
 		w.args.black, w.args.stretch = 16, 255.0/219

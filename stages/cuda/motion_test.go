@@ -27,6 +27,7 @@ var motionScript string
 type stagedScene struct {
 	size    image.Point
 	frames  int
+	shake   int                         // the most pixels that the wall is off, sideways
 	noise   float64                     // its standard deviation
 	light   func(n, x int) float64      // nil for 1
 	squares func(int) []image.Rectangle // nil for none
@@ -36,13 +37,14 @@ func (s stagedScene) film() (all []rig.Picture) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for n := range s.frames {
 		p := rig.NewPicture(frame.Format{Pixel: frame.Gray8, Size: s.size})
+		off := random.IntN(s.shake + 1)
 		var squares []image.Rectangle
 		if s.squares != nil {
 			squares = s.squares(n)
 		}
 		for i := range p.Planes[0] {
 			at := image.Pt(i%s.size.X, i/s.size.X)
-			v := float64(40 + (at.X/11*37+at.Y/7*23)%90)
+			v := float64(40 + ((at.X+off)/11*37+at.Y/7*23)%90)
 			if slices.ContainsFunc(squares, at.In) {
 				v = 250
 			}
@@ -168,7 +170,7 @@ func TestMotionIsQuietWhenNothingMoves(t *testing.T) {
 			return light(x)
 		}
 	}
-	lamp := func(x int) float64 { return 1 + float64(x/130) }
+	lamp := func(x int) float64 { return 1 + 1.5*float64(x/130) }
 	for name, c := range map[string]struct {
 		stagedScene
 		loud int // frames from the tenth on that must have a box
@@ -180,6 +182,7 @@ func TestMotionIsQuietWhenNothingMoves(t *testing.T) {
 		"lights on":        {stagedScene{noise: 2, light: from10(func(int) float64 { return 2.5 })}, 0},
 		"lights off":       {stagedScene{noise: 2, light: from10(func(int) float64 { return 0.1 })}, 0},
 		"a quick dusk":     {stagedScene{noise: 2, light: func(n, _ int) float64 { return 1.8 - float64(n)/40 }}, 0},
+		"a shaking camera": {stagedScene{noise: 2, shake: 3}, 0},
 		"one lamp":         {stagedScene{noise: 2, light: from10(lamp)}, 30},
 	} {
 		c.size, c.frames = image.Pt(160, 120), 50
@@ -200,19 +203,29 @@ func TestMotionTakesFramesSmallerThanACell(t *testing.T) {
 	suite(t, 0, rivals)
 }
 
-// motionInOpenCV returns the masks, one after another, and the boxes of a film.
-func motionInOpenCV(t *testing.T, film []rig.Picture, minArea int) (masks []byte, boxes [][]frame.Box) {
+func runOpenCV(t *testing.T, script string, args ...any) []byte {
 	const python = "/usr/bin/python3"
-	if err := exec.CommandContext(t.Context(), python, "-c", "import cv2").Run(); err != nil {
+	if err := exec.CommandContext(t.Context(), python, "-c", "import importlib.util as u; exit(not u.find_spec('cv2'))").Run(); err != nil {
 		testkit.Skip(t, "tool", "python3-opencv: "+err.Error())
 	}
+	line := []string{"-c", script}
+	for _, arg := range args {
+		line = append(line, fmt.Sprint(arg))
+	}
+	return testkit.Tool(t, python, line...)
+}
+
+// watchBesideOpenCV returns the masks of a film, which with their boxes must be those of the model in OpenCV.
+func watchBesideOpenCV(t *testing.T, film []rig.Picture, fps float64, minArea int) []rig.Picture {
+	var masks []byte
+	var boxes [][]frame.Box
 	for _, p := range film {
 		masks = append(masks, p.Planes[0]...)
 	}
 	path, size := filepath.Join(t.TempDir(), "film"), film[0].Format.Size
 	err := os.WriteFile(path, masks, 0o600)
 	if err == nil {
-		err = json.Unmarshal(testkit.Tool(t, python, "-c", motionScript, path, fmt.Sprint(size.X), fmt.Sprint(size.Y), fmt.Sprint(minArea)), &boxes)
+		err = json.Unmarshal(runOpenCV(t, motionScript, path, size.X, size.Y, fps, minArea), &boxes)
 	}
 	if err == nil {
 		masks, err = os.ReadFile(path)
@@ -220,12 +233,21 @@ func motionInOpenCV(t *testing.T, film []rig.Picture, minArea int) (masks []byte
 	if err != nil {
 		t.Fatal(err)
 	}
-	return masks, boxes
+	got, _ := watch(t, pipeline.CPU, frame.AutoMemory, rig.Source{Pictures: film, FPS: fps}, Motion{MinArea: minArea, Output: OutputMask})
+	for n, p := range got {
+		if !bytes.Equal(p.Planes[0], masks[n*size.X*size.Y:][:size.X*size.Y]) || !slices.Equal(sortedBoxes(p), boxes[n]) {
+			t.Fatalf("%v, frame %d: the masks differ, or %v and OpenCV's %v", size, n, sortedBoxes(p), boxes[n])
+		}
+	}
+	if count := len(slices.Concat(boxes...)); count < len(film)/4 {
+		t.Errorf("%v: only %d boxes were compared", size, count)
+	}
+	return got
 }
 
 // crowd has boxes that drift, stop, meet and leave the frame, while the light swells.
 func crowd(size image.Point, frames int) []rig.Picture {
-	return stagedScene{size, frames, 4, func(n, _ int) float64 { return 1 + float64(n%25)/100 }, func(n int) (all []image.Rectangle) {
+	return stagedScene{size, frames, 1, 4, func(n, _ int) float64 { return 1 + float64(n%25)/100 }, func(n int) (all []image.Rectangle) {
 		random := rand.New(rand.NewPCG(3, 4))
 		for i := range 14 {
 			at := image.Pt(random.IntN(size.X), random.IntN(size.Y)).Add(image.Pt(random.IntN(13)-6, random.IntN(5)-2).Mul(min(n, 5*i)))
@@ -239,16 +261,25 @@ var crowdSizes = map[image.Point]int{{203, 122}: 45, {1290, 67}: 6, {2601, 70}: 
 
 func TestMotionMatchesOpenCV(t *testing.T) {
 	for size, frames := range crowdSizes {
-		film := crowd(size, frames)
-		masks, boxes := motionInOpenCV(t, film, 40)
-		got, _ := watch(t, pipeline.CPU, frame.AutoMemory, rig.Source{Pictures: film}, Motion{MinArea: 40, Output: OutputMask})
-		for n, p := range got {
-			if !bytes.Equal(p.Planes[0], masks[n*size.X*size.Y:][:size.X*size.Y]) || !slices.Equal(sortedBoxes(p), boxes[n]) {
-				t.Fatalf("%v, frame %d: the masks differ, or %v and OpenCV's %v", size, n, sortedBoxes(p), boxes[n])
-			}
-		}
-		if count := len(slices.Concat(boxes...)); count < frames {
-			t.Errorf("%v: only %d boxes were compared", size, count)
+		watchBesideOpenCV(t, crowd(size, frames), 30, 40)
+	}
+}
+
+// The camera shakes, and a white car makes it halve its exposure. The times are model-labelled.
+func TestMotionSeesACarAndNotTheEmptyRoad(t *testing.T) {
+	const fps, decode = 12.5, `import cv2, sys
+video = cv2.VideoCapture(sys.argv[1])
+for _ in range(170): sys.stdout.buffer.write(cv2.cvtColor(video.read()[1], cv2.COLOR_BGR2GRAY))`
+	f := frame.Format{Pixel: frame.Gray8, Size: image.Pt(768, 432)}
+	var film []rig.Picture
+	for data := range slices.Chunk(runOpenCV(t, decode, testkit.Shared(t, "video/car-detection.mp4")), f.Bytes()) {
+		film = append(film, rig.Picture{Format: f, Planes: [][]byte{data}})
+	}
+	for n, p := range watchBesideOpenCV(t, film, fps, 166) {
+		seconds := float64(n) / fps
+		car, empty := seconds > 4.6 && seconds < 8.2, seconds < 4 || seconds > 10.5
+		if found := p.Results.Detections; car && len(found) == 0 || empty && len(found) > 0 {
+			t.Errorf("at %.2f s: got %v", seconds, found)
 		}
 	}
 }

@@ -2,8 +2,9 @@
 #include "patch.h"
 
 // What is known of a cell, in grays.
-struct alignas(16) MotionCell {
+struct alignas(8) MotionCell {
   float now, background;
+  float low, high;      // of the backgrounds of the cell and its eight neighbours, which a shaking camera mixes
   float held, seconds;  // a level that is not the background's, and how long the cell has stayed near it
 };
 
@@ -62,14 +63,19 @@ INLINE void each_cell(const MotionArgs &a, Band band, F f) {
 template <int Bytes>
 INLINE void measure(const MotionArgs &a, Band band) {
   each_cell(a, band, [&](int x, int y) LAMBDA {
-    MotionCell was = a.cell(x, y);
+    float before = a.cell(x, y).now, background = a.cell(x, y).background, low = background, high = background;
+    UNROLL
+    for (int i = 0; i < 9; i++) {
+      float near = a.cell(hold(x + i % 3 - 1, 0, a.moved.bytes - 1), hold(y + i / 3 - 1, 0, a.moved.height - 1)).background;
+      low = near < low ? near : low, high = near > high ? near : high;
+    }
     float mean = a.shift == 2   ? cell_sum<Bytes, 4>(a.from, x, y) * 0x1p-4f
                  : a.shift == 3 ? cell_sum<Bytes, 8>(a.from, x, y) * 0x1p-6f
                                 : cell_sum<Bytes, 16>(a.from, x, y) * 0x1p-8f;
     float now = clamp((mean - a.black) * a.stretch, 0, a.white);
-    float gain = ((now + a.pedestal()) / (was.background + a.pedestal()) - 1) * gain_steps + gain_one;
-    float step = __builtin_fabsf(now - was.now) * (threshold_steps / a.threshold);
-    a.cell(x, y).now = now;
+    float gain = ((now + a.pedestal()) / (background + a.pedestal()) - 1) * gain_steps + gain_one;
+    float step = __builtin_fabsf(now - before) * (threshold_steps / a.threshold);
+    a.cell(x, y).now = now, a.cell(x, y).low = low, a.cell(x, y).high = high;
     store<u8>(a.changes.at(x, y), int(clamp(gain, 0, 255) + 0.5f));
     store<u8>(a.changes.at(x, a.moved.height + y), int(clamp(step, 0, 255) + 0.5f));
   });
@@ -81,8 +87,9 @@ INLINE void judge(const MotionArgs &a, Band band) {
   bool afresh = a.elapsed < 0 || step >= 1;
   each_cell(a, band, [&](int x, int y) LAMBDA {
     MotionCell c = a.cell(x, y);
-    c.background = afresh ? c.now : clamp((c.background + a.pedestal()) * gain - a.pedestal(), 0, a.white);
-    bool moved = __builtin_fabsf(c.now - c.background) > limit;
+    auto relit = [&](float v) LAMBDA { return afresh ? c.now : clamp((v + a.pedestal()) * gain - a.pedestal(), 0, a.white); };
+    c.background = relit(c.background), c.held = relit(c.held);
+    bool moved = c.now < relit(c.low) - limit || c.now > relit(c.high) + limit;
     if (moved && __builtin_fabsf(c.now - c.held) <= limit) {
       c.seconds += a.elapsed;
     } else {
