@@ -5,7 +5,7 @@
 
 // What a histogram's result holds. Goals are numbered as in histogram.go.
 enum Goal {
-  OTSU,    // a u32: the gray that parts the pixels best
+  OTSU,    // a u32: the highest stored level of the darker of two classes
   MEDIAN,  // a u32 for each tile
   SPREAD,  // a sample for each level
   CLAHE,   // see Tally::put_corners
@@ -63,7 +63,8 @@ struct Tally {
       best = key > best ? key : best;
     });
     best = team_most(best);
-    if (member() == 0) store<u32>(a.result, ~best & 0xffff);
+    int gray = ~best & 0xffff;
+    if (member() == 0) store<u32>(a.result, a.limited ? last_luma(gray) : gray);
   }
 
   INLINE void median(u32 below) const {

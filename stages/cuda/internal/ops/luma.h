@@ -9,6 +9,7 @@ INLINE int luma_of_gray(int gray) { return 16 + (gray * 438 + 255) / 510; }
 
 // The lowest luma whose gray is at least this, or 256.
 INLINE int first_luma(int gray) { return gray <= 0 ? 0 : gray > 255 ? 256 : 16 + ((2 * gray - 1) * 219 + 509) / 510; }
+INLINE int last_luma(int gray) { return first_luma(gray + 1) - 1; }
 
 // BT.601's weights of a pixel's first and third byte, in units of 2^-15.
 struct Weights {

@@ -98,9 +98,10 @@ struct Strip {
 #endif
 };
 
-// Calls f(v, x, y) for each pixel, and stores its result unless Out is 0.
-template <int In, int Out, class F>
-INLINE void map_pixels(const Rows from, const Rows to, Band band, F f) {
+// Calls f(v, x, y) for each pixel, and stores its result unless Out is 0. From bytes to bytes, a GPU
+// prefers four(word) if it is given, which does the same to each byte of a word.
+template <int In, int Out, class F, class Four = int>
+INLINE void map_pixels(const Rows from, const Rows to, Band band, F f, Four four = 0) {
   int width = from.bytes / In;
 #ifdef __CUDA_ARCH__
   constexpr int count = In > 2 || Out > 2 ? 4 : In == 2 || Out == 2 ? 8 : 16;
@@ -115,8 +116,13 @@ INLINE void map_pixels(const Rows from, const Rows to, Band band, F f) {
     for (int r = 0; r < patch_rows; r++) {
       if (r >= rows) continue;  // a break would keep the loop, and put the strips on the stack
       Strip<Out ? Out : 1, count> out;
-      UNROLL
-      for (int i = 0; i < count; i++) out.set(i, f(in[r].get(i), x + i, y + r));
+      if constexpr (In == 1 && Out == 1 && __is_class(Four)) {
+        UNROLL
+        for (int i = 0; i < 4; i++) out.word[i] = four(in[r].word[i]);
+      } else {
+        UNROLL
+        for (int i = 0; i < count; i++) out.set(i, f(in[r].get(i), x + i, y + r));
+      }
       if (Out) out.write(to.at(x * Out, y + r));
     }
     return;
@@ -143,7 +149,7 @@ INLINE void map_pixels(const Rows from, const Rows to, Band band, F f) {
 // Copies a plane that has no more rows or patches than the launch.
 INLINE void keep_plane(const Rows from, const Rows to, Band band) {
 #ifdef __CUDA_ARCH__
-  map_pixels<1, 1>(from, to, band, [](u32 v, int, int) LAMBDA { return v; });
+  map_pixels<1, 1>(from, to, band, [](u32 v, int, int) LAMBDA { return v; }, [](u32 word) LAMBDA { return word; });
 #else
   for (int y = band.first; y < least(band.end, from.height); y++) __builtin_memcpy((void *)to.at(0, y), (void *)from.at(0, y), from.bytes);
 #endif
