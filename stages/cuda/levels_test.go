@@ -149,3 +149,13 @@ func TestLevelsRefuseWhatTheyCannotDo(t *testing.T) {
 		}
 	}
 }
+
+func TestLevelsTakeBayer(t *testing.T) {
+	in := noise(frame.Tensor+1, image.Pt(38, 22), 0)
+	for op, between := range map[pipeline.Operator]frame.Pixel{Threshold{}: frame.Gray8, Equalize{}: frame.RGBA, Motion{}: frame.RGBA} {
+		converted := trial{op: Convert{between}, in: in}.through(t, pipeline.CPU, frame.AutoMemory)[0]
+		want := trial{op: op, in: converted}.through(t, pipeline.CPU, frame.AutoMemory)[0]
+		c := trial{op: op, in: in}
+		compare(t, c.String(), c.through(t, pipeline.CPU, frame.AutoMemory)[0], numbers(want), 0)
+	}
+}
