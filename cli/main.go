@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/eglpipe/eglpipe/internal/gst"
+	"github.com/eglpipe/eglpipe/internal/process"
 	"github.com/eglpipe/eglpipe/pipeline"
 )
 
@@ -29,6 +30,7 @@ func wrongCallf(format string, args ...any) error { return wrongCall{fmt.Errorf(
 // Main runs the command that os.Args names with these types of stage, and returns the status to
 // exit with. Call it before anything else in main: probe --test starts the program again.
 func Main(types []pipeline.Stage) (status int) {
+	process.IsOurs.Store(true)
 	gst.DivertPrintf()
 	cobra.EnableCommandSorting = false
 	root := newRoot(types)

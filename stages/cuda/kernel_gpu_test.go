@@ -14,6 +14,7 @@ import (
 
 	"github.com/eglpipe/eglpipe/frame"
 	"github.com/eglpipe/eglpipe/internal/device"
+	"github.com/eglpipe/eglpipe/internal/process"
 	"github.com/eglpipe/eglpipe/internal/testkit"
 	"github.com/eglpipe/eglpipe/internal/testkit/rig"
 	"github.com/eglpipe/eglpipe/pipeline"
@@ -107,6 +108,7 @@ func expectBlame(t *testing.T, err error, stage, text string) {
 const wildWrite = "f.out.row<int>(0)[(1ll << 44) + x] = 1"
 
 func TestACrashOnTheCPUNamesItsStage(t *testing.T) {
+	process.IsOurs.Store(true) // as pipectl does
 	ownCache(t)
 	for mistake, want := range map[string]string{wildWrite: "address", "assert(x < 9)": "assert", "x = deep(1)": "address"} {
 		expectBlame(t, faultyGraph(pipeline.CPU, mistake).Run(t.Context()), "bad", want)

@@ -30,10 +30,14 @@ func Launch[A any](k *frame.Kernel, prepare func(args *A, in []*frame.Frame, out
 		if !env.Device.Abilities().CUDA {
 			return nil, fmt.Errorf("the kernel %s needs a GPU; let Plan give other work where Machine.GPU is nil", k.Name)
 		}
+		watch, err := frame.WatchFor(env.Device, env.Name)
+		if err != nil {
+			return nil, err
+		}
 		function, err := env.Device.Load(k)
 		args := new(A)
 		bytes := unsafe.Slice((*byte)(unsafe.Pointer(args)), unsafe.Sizeof(*args))
-		return pipeline.WorkerFunc(func(_ context.Context, in []*frame.Frame, out *frame.Frame) error {
+		return pipeline.WorkerFunc(func(ctx context.Context, in []*frame.Frame, out *frame.Frame) error {
 			// A null pointer would fault, which ends CUDA for the whole process.
 			if lacksPointer(in[0]) || lacksPointer(out) {
 				return errors.New("its frames are not on the GPU; its Contract needs Access: pipeline.OnDevice")
@@ -42,7 +46,10 @@ func Launch[A any](k *frame.Kernel, prepare func(args *A, in []*frame.Frame, out
 			if shape.Work.X < 1 || shape.Work.Y < 1 {
 				return fmt.Errorf("the launch of %s has no Work", k.Name)
 			}
-			return env.Stream.Launch(function, shape, bytes)
+			if err := watch.Begin(ctx, env.Stream); err != nil {
+				return err
+			}
+			return errors.Join(env.Stream.Launch(function, shape, bytes), watch.End(ctx, env.Stream))
 		}), err
 	})
 }

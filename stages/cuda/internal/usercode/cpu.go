@@ -18,6 +18,7 @@ import (
 	"unsafe"
 
 	"github.com/eglpipe/eglpipe/frame"
+	"github.com/eglpipe/eglpipe/internal/process"
 )
 
 // Library is a function of a pixel, loaded into this process.
@@ -49,7 +50,9 @@ func Open(object []byte) (_ *Library, err error) {
 	if l.handle == nil {
 		return nil, fmt.Errorf("cannot load the compiled kernel (%s); CXX must compile for this machine, and TMPDIR must allow programs", C.GoString(&reason[0]))
 	}
-	guard()
+	if process.IsOurs.Load() {
+		guard()
+	}
 	function := C.dlsym(l.handle, name)
 	l.Kernel = &frame.Kernel{Name: eachPixel, CPU: func(args []byte, first, end int) {
 		l.signal.CompareAndSwap(0, int32(C.usercode_run(function, unsafe.Pointer(&args[0]), C.int(first), C.int(end))))
