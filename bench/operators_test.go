@@ -15,6 +15,7 @@ import (
 	"github.com/eglpipe/eglpipe/internal/device"
 	"github.com/eglpipe/eglpipe/internal/testkit"
 	"github.com/eglpipe/eglpipe/internal/testkit/rig"
+	"github.com/eglpipe/eglpipe/stages"
 )
 
 func made[T any](value T, err error) T {
@@ -40,13 +41,21 @@ func needOpenCV(t *testing.T) {
 	}
 }
 
+func TestEveryCaseIsOfABuiltInStage(t *testing.T) {
+	for _, c := range made(bench.Cases()) {
+		if _, err := c.Job(stages.All()); err != nil {
+			t.Errorf("%s: %v", c.Name, err)
+		}
+	}
+}
+
 func TestOperatorsCommandTimesBothSides(t *testing.T) {
 	needOpenCV(t)
 	var out strings.Builder
 	if err := operatorsCommand([]string{"-one-thread", "-rounds", "1", "threshold fixed"}, &out); err != nil {
 		t.Error(err)
 	}
-	if !regexp.MustCompile(`\| threshold fixed gray8 \| (absent.*|[\d.]+) \| [\d.]+ \| .* \| threshold \|\n$`).MatchString(out.String()) {
+	if !regexp.MustCompile(`\| threshold fixed gray8 \| [\d.]+ \| [\d.]+ \| .* \| threshold \|\n$`).MatchString(out.String()) {
 		t.Errorf("the table is\n%s", &out)
 	}
 	if err := operatorsCommand([]string{"sharpen"}, &out); err == nil || !strings.Contains(err.Error(), "blur box 7 rgba") {
