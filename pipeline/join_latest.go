@@ -170,17 +170,24 @@ func (j *latest) merge() bool {
 		}
 		period = min(period, w.period())
 	}
-	if first == never || slices.ContainsFunc(j.task.wires, func(w *wire) bool { return !w.settledAt(first) }) {
+	if first == never {
 		return false
 	}
-	j.advanceAll(first + period/2)
+	limit := first + period/2
+	for _, w := range j.task.wires {
+		if f := w.first(); f == nil && !w.hasGiven(first) || f != nil && f.Time <= limit && w.ready() == nil {
+			return false
+		}
+	}
+	j.advanceAll(limit)
 	return true
 }
 
-// settledAt reports whether a file's wire holds whatever it will bring up to a time.
-func (w *wire) settledAt(t time.Duration) bool {
-	if w.first() != nil {
-		return w.ready() != nil
+// hasGiven reports whether a file's wire has no frame up to a time left to give. The verdict on
+// a later frame is not waited for, because the stage that gives it may be waiting for this join.
+func (w *wire) hasGiven(t time.Duration) bool {
+	if f := w.first(); f != nil {
+		return f.Time > t
 	}
 	if w.closed || w.own == nil {
 		return true
@@ -206,7 +213,10 @@ func (j *latest) follow() bool {
 		if inStep := lead.own != nil && w.own != nil; i > 0 && known && (inStep || at == never) {
 			for j.advance(i, at) {
 			}
-			ready = ready && w.settledAt(at)
+			ready = ready && w.hasGiven(at)
+		} else if i > 0 && w.from.feed.Live && w.onFull == Wait {
+			for j.advance(i, never) { // or its writer would hold up the source of the first input
+			}
 		}
 	}
 	if !ready {

@@ -100,5 +100,8 @@ func (s *step) checkContract(spec Spec) error {
 			return KeyErrorf("from", "matches frames by their times, but only one of %s and %s is live; set realtime on the file", first.Source, f.Source)
 		}
 	}
+	if c.Join == ByTime || c.Join == Latest {
+		return s.checkGaps()
+	}
 	return nil
 }
