@@ -55,7 +55,7 @@ func Dial(path string, kind int) (*Conn, error) {
 func newConn(conn *net.UnixConn) *Conn {
 	c := &Conn{conn: conn}
 	_ = conn.SetWriteBuffer(1 << 20) // the system gives what it allows, which is 416 KiB by default
-	c.raw, _ = conn.SyscallConn() // it fails only for a nil connection
+	c.raw, _ = conn.SyscallConn()    // it fails only for a nil connection
 	c.in.call, c.out.call, c.look = c.receive, c.send, c.poll
 	return c
 }
