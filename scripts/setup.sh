@@ -4,7 +4,8 @@
 # What pipectl needs to build and to run.
 library_packages=(
   libgstreamer1.0-dev libgstreamer-plugins-base1.0-dev
-  gstreamer1.0-plugins-base gstreamer1.0-plugins-good gstreamer1.0-plugins-bad gstreamer1.0-libav
+  gstreamer1.0-plugins-base gstreamer1.0-plugins-good gstreamer1.0-plugins-bad gstreamer1.0-plugins-ugly
+  gstreamer1.0-libav
   libegl-dev libgles-dev libgl-dev libegl-mesa0 libgl1-mesa-dri
   libx11-dev libxcursor-dev libxrandr-dev libxinerama-dev libxi-dev libxxf86vm-dev
 )
@@ -44,4 +45,31 @@ set_up() {
   say "installing with ${as_root[*]:+sudo }apt-get: ${missing[*]}"
   "${as_root[@]}" apt-get update -qq >&2 || say "some package lists are out of date; trying with those at hand"
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+# from_conda FOLDER PROGRAM PACKAGE... prints the program's path. Name the folder after the
+# version, so that a new pin installs afresh.
+from_conda() {
+  local prefix=$PWD/.tools/$1 program=$2
+  shift 2
+  if [[ ! -x $prefix/bin/$program ]]; then
+    command -v micromamba >/dev/null || fail "micromamba is missing, and is needed to install $program"
+    say "installing $* into $prefix"
+    micromamba create -q -y -p "$prefix" -c conda-forge "$@" >&2 || fail "could not install $program"
+  fi
+  echo "$prefix/bin/$program"
+}
+
+# with_mediamtx puts the RTSP server that plays a network camera in tests on PATH. Debian has
+# none, so without micromamba those tests skip, unless it is there already.
+with_mediamtx() {
+  local program
+  if command -v micromamba >/dev/null; then
+    program=$(from_conda mediamtx-1.17.1 mediamtx mediamtx=1.17.1) || exit
+    mkdir -p .tools/bin
+    ln -sf "$program" .tools/bin/
+    export PATH=$PWD/.tools/bin:$PATH
+  elif ! command -v mediamtx >/dev/null; then
+    say "the tests of network cameras will skip: they need mediamtx, or micromamba to install it"
+  fi
 }
