@@ -18,10 +18,25 @@ type runner struct {
 	file      graphFile
 	options   pipeline.Options
 	statsPath string
+	beside    []companion
+}
+
+// companion is something that flags may ask for beside a run.
+type companion interface {
+	declare(cmd *cobra.Command)
+	// open comes before the run, and may change its options. It does nothing unless asked for.
+	open(g *pipeline.Graph, o *pipeline.Options) error
+	follow(run *pipeline.Run)
+	// close follows the run, or a failure to start it, if open has succeeded.
+	close() error
+}
+
+func companions() []companion {
+	return []companion{}
 }
 
 func runCommand(types []pipeline.Stage) *cobra.Command {
-	r := runner{file: graphFile{types: types}}
+	r := runner{file: graphFile{types: types}, beside: companions()}
 	cmd := &cobra.Command{
 		Use:   "run FILE",
 		Short: "Run a pipeline",
@@ -33,10 +48,13 @@ func runCommand(types []pipeline.Stage) *cobra.Command {
 	cmd.Flags().Uint64Var(&r.options.Frames, "frames", 0, "end every source after `N` frames")
 	cmd.Flags().DurationVar(&r.options.Duration, "duration", 0, "stop this long after the start, such as 10s or 5m")
 	cmd.Flags().StringVar(&r.statsPath, "stats", "", "write the statistics to `OUT.json` at the end, also after a failure")
+	for _, c := range r.beside {
+		c.declare(cmd)
+	}
 	return r.file.attach(cmd)
 }
 
-func (r *runner) run(cmd *cobra.Command, args []string) error {
+func (r *runner) run(cmd *cobra.Command, args []string) (err error) {
 	switch {
 	case cmd.Flags().Changed("frames") && r.options.Frames == 0:
 		return wrongCallf("--frames must be at least 1")
@@ -59,10 +77,19 @@ func (r *runner) run(cmd *cobra.Command, args []string) error {
 	console := newConsole(os.Stderr)
 	r.options.Log = slog.New(logHandler{console: console})
 	g.Tuning = loadTuning(cmd)
+	for _, c := range r.beside {
+		if err := c.open(g, &r.options); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, c.close()) }()
+	}
 	signals := catchSignals() // before the start, so that none is missed
 	ctx, abandon := context.WithCancel(cmd.Context())
 	defer abandon()
 	run := g.Start(ctx, r.options)
+	for _, c := range r.beside {
+		c.follow(run)
+	}
 	supervise(run, signals, abandon, console)
 
 	if err = r.file.relabel(run.Wait()); ctx.Err() != nil && errors.Is(err, context.Canceled) {

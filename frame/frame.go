@@ -13,6 +13,9 @@ type Frame struct {
 	Buffer
 	Meta
 	Results Results
+	// Packets are what a source with a [Codec] has received since its previous frame, in decoding
+	// order. The slice belongs to the frame. A gap in Seq means that some are missing.
+	Packets []Packet
 
 	refs    atomic.Int32
 	recycle func(*Frame)

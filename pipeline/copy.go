@@ -13,7 +13,7 @@ func (c *chain) copyInto(ctx context.Context, p *place, src *frame.Frame) (*fram
 	if err != nil {
 		return nil, err
 	}
-	dst.Meta = src.Meta
+	dst.Meta, dst.Packets = src.Meta, append(dst.Packets[:0], src.Packets...)
 	dst.Results.Reset()
 	dst.Results.Merge(&src.Results)
 	if p.from.onlyGL() || p.image != nil && !p.arrays || p.memory != Device && src.Memory != Device {

@@ -18,6 +18,9 @@ type Env struct {
 	// Target is how the output of an [OnGL] stage leaves GL: eglimage, eglstream, glinterop
 	// or readback.
 	Target frame.Via
+	// Again says that a stage of this name has taken frames earlier in the run, before a new plan,
+	// a restart or a reload. What it wrote then is no stranger's file, and must not be replaced.
+	Again bool
 
 	stop     func()
 	stopping context.Context
@@ -53,7 +56,8 @@ func (e *Env) Buffers(input int) []frame.Buffer {
 }
 
 // Keep returns state that outlives a plan, such as a window or a file. The first call of
-// a stage in a run opens it, later calls return it, and the end of the run closes it.
+// a stage in a run opens it, later calls return it, and the end of the run closes it, as do
+// a restart and a reload that changes the stage's settings.
 func Keep[T io.Closer](e *Env, open func() (T, error)) (T, error) {
 	if kept, ok := (*e.kept).(T); ok {
 		return kept, nil

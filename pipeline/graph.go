@@ -3,6 +3,7 @@ package pipeline
 import (
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -35,6 +36,7 @@ func (g *Graph) Add(name string, s Stage, from ...Input) *Node {
 	for _, in := range from {
 		n.from = append(n.from, in.edge())
 	}
+	n.wireTrigger()
 	g.nodes = append(g.nodes, n)
 	return n
 }
@@ -55,6 +57,7 @@ func (g *Graph) Replace(name string, s Stage) error {
 	if err == nil {
 		n.set(s)
 		maps.DeleteFunc(n.at, func(key string, _ Position) bool { return key != "" && !strings.HasPrefix(key+".", "from.") })
+		n.wireTrigger()
 	}
 	return err
 }
@@ -72,10 +75,31 @@ func (g *Graph) find(name string) (*Node, error) {
 
 // Node is a stage in a graph. As an [Input], it is an edge with every setting on auto.
 type Node struct {
-	name  string
-	stage Stage
-	from  []Edge
-	at    positions // "" is the stage's name; an edge's key is like "from.0.memory"
+	Recovery
+
+	name      string
+	stage     Stage
+	from      []Edge
+	triggered bool      // the last of from is its [Spec.Trigger]
+	at        positions // "" is the stage's name; an edge's key is like "from.0.memory"
+}
+
+// wireTrigger brings the edge from a stage's trigger into line with its settings.
+func (n *Node) wireTrigger() {
+	if n.triggered {
+		n.from, n.triggered = n.from[:len(n.from)-1], false
+	}
+	if !usable(n.stage) || len(n.from) == 0 {
+		return
+	}
+	trigger := n.stage.Spec().Trigger
+	if trigger == "" || slices.ContainsFunc(n.from, func(e Edge) bool { return e.Stage == trigger }) {
+		return
+	}
+	if n.at != nil {
+		n.at[edgeKey(len(n.from))] = n.at.of("trigger")
+	}
+	n.from, n.triggered = append(n.from, Edge{Stage: trigger}), true
 }
 
 // In returns an edge from this stage that puts the pixels in the given memory.

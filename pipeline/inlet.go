@@ -148,7 +148,7 @@ func (r *inletReader) waiting() *parcel {
 }
 
 func (r *inletReader) Info() SourceInfo {
-	info := SourceInfo{Live: r.Live, FPS: r.FPS, Clock: "as pushed, else the moment of the push", View: r.view}
+	info := SourceInfo{Live: r.Live, NoReopen: true, FPS: r.FPS, Clock: "as pushed, else the moment of the push", View: r.view}
 	if r.copied {
 		info.Copies, info.Notes = 1, []string{"each pushed image is copied; lend its planes to avoid that"}
 	}

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/eglpipe/eglpipe/internal/settings"
@@ -26,7 +27,8 @@ func (l *loader) loadStage(e settings.Entry) {
 	value := reflect.ValueOf(prototype)
 	stage := reflect.New(reflect.Indirect(value).Type())
 	stage.Elem().Set(reflect.Indirect(value))
-	d := settings.Decoder{Others: []string{"type", "from"}}
+	l.loadRecovery(n, e)
+	d := settings.Decoder{Others: commonKeys}
 	// A key that is missing is blamed on the stage's name.
 	d.Decode(&settings.Node{Shape: settings.Mapping, At: e.At, Entries: e.Value.Entries}, stage.Interface())
 	if value.Kind() != reflect.Pointer {
@@ -39,9 +41,24 @@ func (l *loader) loadStage(e settings.Entry) {
 			n.at[key+blockMark] = first
 		}
 	}
+	n.wireTrigger()
 	l.adopt(n.name, d.Problems)
 	l.badSettings[n] = len(d.Problems) > 0
 	l.badEdges[n] = l.badEdges[n] || l.badSettings[n] && misspells(e.Value, "from") != nil
+}
+
+var (
+	recoveryKeys = []string{"on_error", "watchdog"}
+	commonKeys   = append([]string{"type", "from"}, recoveryKeys...)
+)
+
+func (l *loader) loadRecovery(n *Node, e settings.Entry) {
+	others := func(e settings.Entry) bool { return !slices.Contains(recoveryKeys, e.Key) }
+	var d settings.Decoder
+	d.Decode(&settings.Node{Shape: settings.Mapping, At: e.At, Entries: slices.DeleteFunc(slices.Clone(e.Value.Entries), others)}, &n.Recovery)
+	if l.adopt(n.name, d.Problems); len(d.Problems) > 0 {
+		n.Recovery = Recovery{} // so that it is not reported twice
+	}
 }
 
 var blockHeader = regexp.MustCompile(`^[^#]*\s\|[-+\d]*(\s+#.*|\s*)$`)

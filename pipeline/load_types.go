@@ -35,7 +35,10 @@ func checkTags(t Stage) (err error) {
 		}
 	}()
 	settings.Schema(t) // which reads every bound
-	taken := map[string]bool{"type": true, "from": true}
+	taken := map[string]bool{}
+	for _, key := range commonKeys {
+		taken[key] = true
+	}
 	for _, k := range settings.Keys(t) {
 		if taken[k.Name] {
 			return fmt.Errorf("the key %q is taken; give the field another", k.Name)

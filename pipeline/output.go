@@ -101,6 +101,7 @@ func (s *aliases) of(original *frame.Frame) *frame.Frame {
 	a := s.idle[len(s.idle)-1]
 	s.idle = s.idle[:len(s.idle)-1]
 	a.original, a.frame.Format, a.frame.Buffer = original.Retain(), original.Format, original.Buffer
+	a.frame.Packets = original.Packets
 	return a.frame.Retain()
 }
 

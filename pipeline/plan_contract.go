@@ -20,6 +20,9 @@ func (l *layout) settle(s *step, op Operator) (err error) {
 	for _, in := range s.in {
 		feeds[in.position()] = in.from.feed
 	}
+	for i := range feeds {
+		feeds[i].Stage = s.node.from[i].Stage
+	}
 	c, err := op.Plan(feeds, l.machine)
 	if err != nil {
 		return err
@@ -66,6 +69,8 @@ func (s *step) settleFeed() {
 	c := &s.contract
 	if s.feed = s.in[0].from.feed; c.Passes {
 		c.Format, c.View = s.feed.Format, nil
+	} else {
+		s.feed.Codec = 0
 	}
 	if s.feed.Format = c.Format; c.NewSource {
 		s.feed.Source, s.feed.View = s.node.name, &frame.View{SourceSize: c.Format.Size}

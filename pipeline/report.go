@@ -54,6 +54,11 @@ type Stats struct {
 
 // StageStats counts one stage's work.
 type StageStats struct {
+	State State `json:"state"`
+	// Errors counts the failures that the run has outlived, and Error is the latest.
+	Errors uint64 `json:"errors,omitempty"`
+	Error  string `json:"error,omitempty"`
+
 	Frames uint64  `json:"frames"`
 	FPS    float64 `json:"fps"`
 	// Busy is the time that its thread spent on a frame. Work on the GPU that nobody has
@@ -75,7 +80,7 @@ type EdgeStats struct {
 	Frames  uint64 `json:"frames"` // that reached the reader
 	Wait    Spread `json:"wait_ms"`
 	Dropped uint64 `json:"dropped"`
-	// DroppedBy has the reasons: queue_full, max_age or unmatched.
+	// DroppedBy has the reasons: queue_full, max_age, unmatched or stage_down.
 	DroppedBy map[string]uint64 `json:"dropped_by"`
 	Skipped   uint64            `json:"skipped,omitempty"` // by its when
 	// Copied and CopiedBytes are counted where the copies are made.

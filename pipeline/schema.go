@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"encoding/json"
+	"maps"
 
 	"github.com/eglpipe/eglpipe/internal/settings"
 )
@@ -20,6 +21,7 @@ func Schema(types []Stage) ([]byte, error) {
 		s["description"] = spec.Doc
 		keys := s["properties"].(object)
 		keys["type"] = object{"const": spec.Type, "description": spec.Doc}
+		maps.Copy(keys, settings.Schema(Recovery{})["properties"].(object))
 		if _, source := t.(Source); !source {
 			least, most := inputRange(spec)
 			forms := []object{{"type": "array", "items": ref("input"), "minItems": least, "maxItems": most}}

@@ -40,6 +40,10 @@ type SourceEnv struct {
 	// Peek says that only the first frame is wanted, for a plan. Reading it should take
 	// nothing away from a later run.
 	Peek bool
+	// Reopened says that the source has been lost, so nothing may stand in for it.
+	Reopened bool
+	// NoPixels says that every reader takes only packets, so nothing need be decoded.
+	NoPixels bool
 }
 
 // ErrNewInfo is what [Reader.Read] returns once, in place of a frame, when [Reader.Info] will
@@ -60,11 +64,26 @@ type Reader interface {
 	Close() error
 }
 
+// Retuner is a [Reader] that can take some changes of its stage's settings while it runs.
+type Retuner interface {
+	// Retune applies the settings of a reloaded stage of the same type, perhaps during a Read. It
+	// reports false, and changes nothing, if they need the source to be opened again. An error
+	// refuses the reload.
+	Retune(s Stage) (bool, error)
+}
+
 // SourceInfo is what a plan needs to know of a source besides its format.
 type SourceInfo struct {
 	Live  bool    // frames come whether or not they are taken
 	FPS   float64 // 0 if unknown
 	Clock string  // where capture times come from, in a few words
+	// NoReopen keeps a live source from being opened again by default after a failure or a silence,
+	// because it would start from its beginning, or reconnects by itself.
+	NoReopen bool
+	// Codec is that of the frames' Packets, if they have any. NoPixels says that they have only those
+	// and a Format, as [SourceEnv.NoPixels] allows.
+	Codec    frame.Codec
+	NoPixels bool
 	// Scarce says that frames come from a small fixed pool, as a camera's do. A reader
 	// that would keep many gets copies.
 	Scarce bool

@@ -35,6 +35,15 @@ type Spec struct {
 	// Exports says that an [Untouched] sink hands its input's buffers to other processes. They
 	// then lie in shared memory, or in device memory that an EGLStream can carry.
 	Exports bool
+	// Restarts makes restart the stage's default on_error behind a live source. A source with it is
+	// also tried again before its first frame. A [KeyError] from a stage that has never worked
+	// still stops the run.
+	Restarts bool
+	// Packets says that an [Untouched] sink reads [frame.Frame.Packets] in place of pixels.
+	Packets bool
+	// Trigger is the value of a sink's key trigger: a stage that becomes its last input, unless the
+	// sink reads that already. It does not count towards MaxInputs.
+	Trigger string
 	// Device opens the GPU, or the CPU if gpu is false. A graph calls the first that it
 	// finds; with none, all frames stay in host memory.
 	Device func(gpu bool) (frame.Device, error)
@@ -61,9 +70,11 @@ type Checker interface {
 type Feed struct {
 	Format frame.Format
 	View   *frame.View // nil only for an input that a partial stage lacks
+	Stage  string      // that the reader names
 	Source string
 	Live   bool
-	FPS    float64 // 0 if unknown
+	FPS    float64     // 0 if unknown
+	Codec  frame.Codec // of the frames' Packets, if they have any
 }
 
 // Contract is an operator's answer to the planner.

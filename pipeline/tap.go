@@ -29,7 +29,7 @@ type tap struct {
 
 // sourceEnv offers a source the memory that its readers want.
 func (g *Graph) sourceEnv(n *Node, m *Machine, d frame.Device, log *slog.Logger) *SourceEnv {
-	env := &SourceEnv{Name: n.name, Log: log.With("stage", n.name), Holds: sourceLoans, Device: d}
+	env := &SourceEnv{Name: n.name, Log: n.logger(log), Holds: sourceLoans, Device: d, NoPixels: g.onlyCopied(n)}
 	var pinned bool
 	switch pinned, env.OnGPU = g.wantedOf(n, m); {
 	case g.exports(n) && pinned:
@@ -40,6 +40,18 @@ func (g *Graph) sourceEnv(n *Node, m *Machine, d frame.Device, log *slog.Logger)
 		env.Alloc = d.Alloc
 	}
 	return env
+}
+
+// onlyCopied reports whether a source has readers, and all take only its packets.
+func (g *Graph) onlyCopied(source *Node) (only bool) {
+	for _, n := range g.nodes {
+		if slices.ContainsFunc(n.from, func(e Edge) bool { return e.Stage == source.name }) {
+			if only = n.stage.Spec().Packets; !only {
+				break
+			}
+		}
+	}
+	return only
 }
 
 // exports reports whether a reader of a stage hands its buffers to other processes.

@@ -32,7 +32,7 @@ func (t *task) start() (err error) {
 	defer catch(&err)
 	c := t.chain
 	env := &Env{
-		Name: t.node.name, Log: c.options.Log.With("stage", t.node.name), Device: c.device, Stream: c.stream,
+		Name: t.node.name, Log: t.node.logger(c.options.Log), Again: t.counts.frames.Load() > 0, Device: c.device, Stream: c.stream,
 		stop: c.stop, stopping: c.reading, kept: c.kept[t.node],
 		pool:   t.poolOf,
 		copied: func(input, bytes int) { t.counts.inputs[input].copied(bytes) },
@@ -52,6 +52,7 @@ func (t *task) start() (err error) {
 	env.Inputs, t.given = make([]Port, t.arity()), make([]*frame.Frame, t.arity())
 	for _, w := range t.wires {
 		env.Inputs[w.position()] = Port{Feed: w.from.feed, Via: w.handOver()}
+		env.Inputs[w.position()].Stage = w.route.writer()
 		if c.layout.readsOnGPU(w.link) {
 			w.reads = c.stream
 		}

@@ -112,7 +112,7 @@ func (v *validator) checkSettings(n *Node) {
 		v.report(n, "", "%T is neither a Source nor an Operator: it needs an Open or a Plan method", n.stage)
 		return
 	}
-	problems := settings.Check(n.stage)
+	problems := append(settings.Check(n.stage), settings.Check(n.Recovery)...)
 	for _, p := range problems {
 		v.report(n, p.Key, "%w", p.Err)
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/eglpipe/eglpipe/frame"
 	"github.com/eglpipe/eglpipe/internal/settings"
 )
 
@@ -30,6 +31,9 @@ func (v *validator) checkWiring() {
 
 func (v *validator) checkInputCount(n *Node) {
 	spec, count := n.stage.Spec(), len(n.from)
+	if n.triggered {
+		count--
+	}
 	if _, source := n.stage.(Source); source {
 		if count > 0 {
 			v.report(n, "from", "%s is a source and reads no stage; remove from", spec.Type)
@@ -68,6 +72,9 @@ func (v *validator) checkEdge(n *Node, i int) {
 		for _, p := range settings.Check(e) {
 			v.report(n, key+"."+p.Key, "%w", p.Err)
 		}
+	}
+	if usable(n.stage) && n.stage.Spec().Packets && (e.MaxFPS > 0 || e.Memory != frame.AutoMemory || e.Via != frame.AutoVia) {
+		v.report(n, key, "copied packets cannot be thinned and have no pixels to place; remove max_fps, memory and via, or encode again")
 	}
 	switch watched := v.byName[e.When]; {
 	case e.When == "":

@@ -234,7 +234,7 @@ func (r *reader) Info() pipeline.SourceInfo {
 		way = "its frames come through an EGLStream"
 	}
 	return pipeline.SourceInfo{
-		Live: s.Live, FPS: s.FPS, Clock: "the publisher's", Scarce: true, Notes: append([]string{way}, r.notes...),
+		Live: s.Live, NoReopen: true, FPS: s.FPS, Clock: "the publisher's", Scarce: true, Notes: append([]string{way}, r.notes...),
 		View: func(frame.Format) (frame.View, []string, error) { return s.View, nil, nil },
 	}
 }
