@@ -89,7 +89,7 @@ func (n *Node) blame(err error) *Error {
 			at.Line += keyed.Line - 1
 		}
 	}
-	return &Error{Position: at, Stage: n.name, Err: err}
+	return &Error{Position: at, Stage: n.name, Err: n.conceal(err)}
 }
 
 var errFault = errors.New("its kernel faulted on the GPU")

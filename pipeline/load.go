@@ -45,6 +45,8 @@ type loader struct {
 	types     map[string]Stage
 	typeNames []string
 	lines     []string // of the file
+	// secretKeys are the last parts of those keys, of any type, whose values may not be shown.
+	secretKeys []string
 }
 
 func loadBytes(path string, data []byte, types []Stage, set []string) (*Graph, error) {
@@ -59,13 +61,14 @@ func loadBytes(path string, data []byte, types []Stage, set []string) (*Graph, e
 		l.types[t.Spec().Type] = t
 		l.typeNames = append(l.typeNames, t.Spec().Type)
 	}
+	l.secretKeys = secretKeys(types)
 	root, problems := settings.Parse(path, data)
 	for _, p := range problems {
 		stage := ""
 		if keys := strings.Split(p.Key, "."); len(keys) > 1 && keys[0] == "stages" {
 			stage = keys[1]
 		}
-		l.reportAt(p.At, stage, "%w", p.Err)
+		l.reportAt(p.At, stage, "%w", l.unquoted(p))
 	}
 	if root == nil || !l.loadRoot(root, set) {
 		return nil, l.result()

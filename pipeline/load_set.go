@@ -12,7 +12,7 @@ import (
 // override applies one "key=value" or "stage.key=value" to a copy of the file's root.
 // Whether the key exists and the value suits it is left to decoding, as for the file's own.
 func (l *loader) override(root *settings.Node, text string) *settings.Node {
-	at := settings.Position{File: "--set " + text}
+	at := settings.Position{File: "--set " + l.shown(text)}
 	key, written, ok := strings.Cut(text, "=")
 	path := strings.Split(strings.TrimSpace(key), ".")
 	if !ok || slices.Contains(path, "") {

@@ -44,6 +44,8 @@ type declaredCamera struct {
 	Format   frame.Pixel    `key:"format" enum:"rgb,nv12"`
 	Live     *bool          `key:"live"`
 	Launch   string         `key:"launch"`
+	Password string         `key:"password" secret:"true"`
+	Program  string         `key:"program" code:"true"`
 	Mean     []float64      `key:"mean" min:"0"`
 	Controls map[string]int `key:"controls"`
 	Untagged int

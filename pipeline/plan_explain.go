@@ -1,7 +1,6 @@
 package pipeline
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/eglpipe/eglpipe/frame"
@@ -130,7 +129,7 @@ func (l *layout) report() *Plan {
 }
 
 func (s *step) report(thread int) StagePlan {
-	p := StagePlan{Name: s.node.name, Type: s.node.stage.Spec().Type, Thread: thread, Notes: slices.Clone(s.notes)}
+	p := StagePlan{Name: s.node.name, Type: s.node.stage.Spec().Type, Thread: thread, Notes: s.node.concealAll(s.notes)}
 	if s.source != nil {
 		p.Format, p.Copies = s.feed.Format.String(), s.source.Copies
 	} else if !s.isSink() {

@@ -12,7 +12,7 @@ func Schema(types []Stage) ([]byte, error) {
 	type object = settings.Object
 	ref := func(name string) object { return object{"$ref": "#/definitions/" + name} }
 	name := object{"type": []string{"string", "integer"}, "pattern": stageNamePattern, "maxLength": maxNameLength}
-	definitions := object{"input": object{"anyOf": []object{name, settings.Schema(Edge{})}}}
+	definitions := object{"input": object{"anyOf": []object{name, settings.Variable(), settings.Schema(Edge{})}}}
 
 	var typeNames []string
 	var byType []object

@@ -10,6 +10,9 @@ import (
 )
 
 func TestTheSchemaAgreesWithTheLoader(t *testing.T) {
+	t.Setenv("SIDE", "64")
+	t.Setenv("LIVE", "true")
+	t.Setenv("WRITER", "small")
 	decode := func(text []byte, err error) any {
 		t.Helper()
 		if err != nil {
@@ -36,6 +39,14 @@ func TestTheSchemaAgreesWithTheLoader(t *testing.T) {
 		{"30000/1001", "29.97", true},
 		{"mean: 0.5", "mean: [1, 2]", true},
 		{"200ms", "1m30s", true},
+		{"1280x720", "${SIDE}x${SIDE}", true},
+		{"mean: 0.5", "mean: ${SIDE}", true},
+		{"queue: 3", `queue: "${SIDE}"`, true},
+		{"live: false", "live: ${LIVE}", true},
+		{"[small,", `["${WRITER}",`, true},
+		{"1280x720", "$SIDE", false},
+		{"type: resize", "type: ${WRITER}", false},
+		{"controls: {gain: 7}", "controls: ${SIDE}", false},
 		{"name: front", "title: front", false},
 		{"version: 1", "version: 2", false},
 		{"type: resize", "type: shrink", false},

@@ -37,7 +37,7 @@ func (b *builder) report(at Position, format string, args ...any) {
 }
 
 func (b *builder) node(syntax ast.Node) *Node {
-	n := &Node{At: b.at(syntax.GetToken()), folder: b.folder, count: 1}
+	n := &Node{At: b.at(syntax.GetToken()), folder: b.folder, expands: !b.flag, count: 1}
 	if b.gaveUp {
 		return n
 	}

@@ -88,14 +88,23 @@ func (d *Decoder) decode(f field, n *Node, v reflect.Value, key string) {
 }
 
 func (d *Decoder) decodeScalar(f field, n *Node, v reflect.Value, key string) {
-	err := f.parse(v, n.Text)
-	if _, isWord := f.word(n.Text); err == nil && !isWord {
+	text, err := n.Text, error(nil)
+	if n.expands && !f.code {
+		text, err = expand(text)
+	}
+	if err == nil {
+		err = f.parse(v, text)
+	}
+	if _, isWord := f.word(text); err == nil && !isWord {
 		err = f.allows(v)
 	}
-	if err != nil {
+	switch {
+	case err != nil && text != n.Text: // the variable may hold a secret that was meant for another key
+		d.report(n.At, key, "%s %s", key, strings.Replace(err.Error(), Quote(text), Quote(n.Text), 1))
+	case err != nil:
 		d.report(n.At, key, "%s %w", key, err)
-	} else if f.path && n.Text != "" {
-		v.SetString(resolve(n.Text, n.folder))
+	case f.path && text != "":
+		v.SetString(resolve(text, n.folder))
 	}
 }
 

@@ -14,6 +14,9 @@ type Key struct {
 	Doc     string
 }
 
+// SecretText is the Values of a secret key.
+const SecretText = "secret text"
+
 // Keys describes the keys of a struct, nested ones included.
 func Keys(v any) []Key { return keysOf(reflect.TypeOf(v), "") }
 
@@ -36,6 +39,8 @@ func (f field) values(t reflect.Type) string {
 		return List(f.choices(t))
 	case k == textKind && f.path:
 		return "path"
+	case k == textKind && f.secret:
+		return SecretText
 	case t.Kind() == reflect.Array:
 		return fmt.Sprintf("list of %d: %s", t.Len(), f.values(t.Elem()))
 	case k == listKind:

@@ -14,6 +14,8 @@
 //	path:"true"      a file's name, relative to the file that holds it
 //	writes:"true"    the path is written, so no other key of the graph may name its files
 //	numbered:"true"  the path may hold a counter such as %05d
+//	secret:"true"    the text is shown in no message
+//	code:"true"      the text is a program, in which ${NAME} is no variable
 //
 // The fields of an embedded struct count as the outer struct's own. The tags of a list or
 // a map hold for each of its values, and a single value counts as a list of one.
@@ -36,6 +38,7 @@ type field struct {
 	required, path      bool
 	writes, numbered    bool
 	auto, bools         bool
+	secret, code        bool
 	min, max            string
 	enum                []string
 	index               []int
@@ -58,6 +61,7 @@ func fieldsOf(t reflect.Type) []field {
 				required: f.Tag.Get("required") == "true", path: f.Tag.Get("path") == "true",
 				writes: f.Tag.Get("writes") == "true", numbered: f.Tag.Get("numbered") == "true",
 				auto: f.Tag.Get("auto") == "true", bools: f.Tag.Get("bools") == "true",
+				secret: f.Tag.Get("secret") == "true", code: f.Tag.Get("code") == "true",
 				min: f.Tag.Get("min"), max: f.Tag.Get("max"),
 				enum:  strings.FieldsFunc(f.Tag.Get("enum"), func(r rune) bool { return r == ',' }),
 				index: f.Index, typ: f.Type,

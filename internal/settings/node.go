@@ -31,6 +31,8 @@ type Node struct {
 	folder string // that a relative path starts from
 	// verbatim says that Text is a flag's whole value, even if that also reads as a list.
 	verbatim bool
+	// expands says that Text may hold variables. A flag's shell has already expanded its own.
+	expands bool
 	// count and depth measure the node with its aliases expanded.
 	count, depth int
 }

@@ -100,6 +100,8 @@ func (b *builder) document(text string) (root *Node) {
 // Text that is pasted from a web page often has these.
 var specialSpace = regexp.MustCompile(`[^\P{Zs} ]`)
 
+var bareVariable = regexp.MustCompile(`(^|[\[{,:]\s+|[\[{])[^\s"']*` + variablePattern + `.*[,\]}]`)
+
 func (b *builder) reportSyntax(err error, lines []string) {
 	syntax, ok := errors.AsType[yaml.Error](err)
 	if !ok || syntax.GetToken() == nil {
@@ -111,6 +113,8 @@ func (b *builder) reportSyntax(err error, lines []string) {
 	switch {
 	case at.Line > 0 && at.Line <= len(lines) && specialSpace.MatchString(lines[at.Line-1]):
 		advice = "replace the no-break or other special space on this line with a plain one"
+	case at.Line > 0 && at.Line <= len(lines) && bareVariable.MatchString(lines[at.Line-1]):
+		advice = `inside braces or brackets, quote a value that holds a variable, as in "${NAME}"`
 	case syntax.GetToken().Type == token.InvalidType || strings.Contains(syntax.GetMessage(), "flow"):
 		advice = "check the quotes and brackets"
 	}

@@ -16,33 +16,37 @@ type Path struct {
 }
 
 // Paths lists the paths that are set in a struct, or a pointer to one, ordered by key.
-func Paths(v any) []Path {
-	paths := field{}.paths(reflect.ValueOf(v), "")
+func Paths(v any) (paths []Path) {
+	field{}.eachText(reflect.ValueOf(v), "", func(f field, key, text string) {
+		if f.path {
+			paths = append(paths, Path{key, text, f.writes, f.numbered})
+		}
+	})
 	slices.SortFunc(paths, func(a, b Path) int { return strings.Compare(a.Key, b.Key) })
 	return paths
 }
 
-func (f field) paths(v reflect.Value, key string) (paths []Path) {
+// eachText visits every text in v that is set.
+func (f field) eachText(v reflect.Value, key string, visit func(f field, key, text string)) {
 	if v = reflect.Indirect(v); !v.IsValid() {
-		return nil
+		return
 	}
 	switch kindOf(v.Type()) {
 	case structKind:
 		for _, inner := range fieldsOf(v.Type()) {
-			paths = append(paths, inner.paths(v.FieldByIndex(inner.index), join(key, inner.key))...)
+			inner.eachText(v.FieldByIndex(inner.index), join(key, inner.key), visit)
 		}
 	case listKind:
 		for i := range v.Len() {
-			paths = append(paths, f.paths(v.Index(i), join(key, strconv.Itoa(i)))...)
+			f.eachText(v.Index(i), join(key, strconv.Itoa(i)), visit)
 		}
 	case mapKind:
 		for name, item := range v.Seq2() {
-			paths = append(paths, f.paths(item, join(key, fmt.Sprint(name)))...)
+			f.eachText(item, join(key, fmt.Sprint(name)), visit)
 		}
 	case textKind:
-		if f.path && v.String() != "" {
-			return []Path{{key, v.String(), f.writes, f.numbered}}
+		if v.String() != "" {
+			visit(f, key, v.String())
 		}
 	}
-	return paths
 }

@@ -8,6 +8,9 @@ import (
 // Object is a JSON object.
 type Object = map[string]any
 
+// Variable is the JSON Schema of a value that comes from the environment.
+func Variable() Object { return Object{"type": "string", "pattern": variablePattern} }
+
 // Schema returns the JSON Schema of a struct's keys. It names each choice in its usual
 // spelling only, because editors offer what it lists.
 func Schema(v any) Object { return structSchema(reflect.TypeOf(v)) }
@@ -30,12 +33,15 @@ func structSchema(t reflect.Type) Object {
 
 func (f field) schema(t reflect.Type) Object {
 	s := f.plainSchema(pointee(t))
+	variable := Variable()
 	switch k := kindOf(t); {
-	case k == listKind || k == mapKind:
+	case k == listKind || k == mapKind || k == structKind || k == unsupportedKind:
 	case f.auto:
-		return Object{"anyOf": []Object{s, {"const": "auto"}}}
+		return Object{"anyOf": []Object{s, {"const": "auto"}, variable}}
 	case f.bools:
-		return Object{"anyOf": []Object{s, {"type": "boolean"}}}
+		return Object{"anyOf": []Object{s, {"type": "boolean"}, variable}}
+	case k != textKind:
+		return Object{"anyOf": []Object{s, variable}}
 	}
 	return s
 }

@@ -30,9 +30,10 @@ func List(words []string) string {
 	return strings.Join(words[:len(words)-1], ", ") + " or " + words[len(words)-1]
 }
 
-// Quote quotes a user's text for a message, cut to fit a line.
+// Quote quotes a user's text for a message, without its passwords and cut to fit a line.
 func Quote(text string) string {
 	const longest = 80
+	text = Mask(text)
 	if runes := []rune(text); len(runes) > longest {
 		text = string(runes[:longest]) + "..."
 	}

@@ -16,7 +16,7 @@ import (
 
 // Kernel runs the user's own CUDA on each frame. docs/kernels.md lists what the code is given.
 type Kernel struct {
-	Source      string               `key:"source" doc:"The text of the kernel: a function of a pixel, a whole CUDA kernel, or PTX."`
+	Source      string               `key:"source" code:"true" doc:"The text of the kernel: a function of a pixel, a whole CUDA kernel, or PTX."`
 	File        string               `key:"file" path:"true" doc:"A file that holds the kernel, in place of source."`
 	Params      map[string][]float64 `key:"params" bools:"true" doc:"The value of each __constant__, by its name: a number, true or false, or a list for a vector or an array."`
 	InputFormat []frame.Pixel        `key:"input_format" enum:"rgb,bgr,rgba,bgra,gray8,gray16,nv12,i420" default:"rgba for a whole kernel" doc:"What the inputs are converted to: one format for all, or one for each."`

@@ -13,7 +13,7 @@ import (
 // Shader runs a GLSL ES fragment shader on each frame, and puts out RGBA. docs/shader.md lists
 // what the shader is given.
 type Shader struct {
-	Source string               `key:"source" doc:"The text of a GLSL ES fragment shader: version 100, 300 es, 310 es or 320 es."`
+	Source string               `key:"source" code:"true" doc:"The text of a GLSL ES fragment shader: version 100, 300 es, 310 es or 320 es."`
 	File   string               `key:"file" path:"true" doc:"A file that holds the shader, in place of source."`
 	Params map[string][]float64 `key:"params" bools:"true" doc:"The value of each uniform, by its name: a number, true or false, or a list for a vector, a matrix or an array."`
 	Size   image.Point          `key:"size" default:"the input's" doc:"The size of the output."`
