@@ -91,7 +91,7 @@ func (p *place) String() string {
 
 // copies is how many copies of each frame are shown on a link.
 func (k *link) copies() int {
-	count := 0
+	count := k.needs.Copies
 	for _, p := range k.from.pooled() {
 		if p.payer == k {
 			count++

@@ -131,6 +131,7 @@ type Needs struct {
 	Gathers   bool // reads are scattered or repeated, which uncached memory makes slow
 	Holds     int  // frames that the stage retains between calls
 	Queue     int  // the default length of the queue in front, if not the pipeline's
+	Copies    int  // of each frame, that the worker makes and reports with [Env.Copied]
 	Untouched bool // only its results are read, so its pixels may lie anywhere
 	// NoStream says why an [OnGL] stage cannot read this input from an EGLStream's texture.
 	NoStream string
