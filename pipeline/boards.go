@@ -9,12 +9,13 @@ import (
 
 // boards describes each GPU from NVIDIA's documents, not from a measurement.
 var boards = map[string]frame.Abilities{
-	"nano":    {Name: "Jetson Nano", Compute: 53, Integrated: true},
-	"tx2":     {Name: "Jetson TX2", Compute: 62, Integrated: true},
-	"xavier":  {Name: "Jetson Xavier", Compute: 72, Integrated: true},
-	"orin":    {Name: "Jetson Orin", Compute: 87, Integrated: true},
-	"thor":    {Name: "Jetson Thor", Compute: 110, Integrated: true, ConcurrentManaged: true},
-	"desktop": {Name: "a desktop NVIDIA GPU", Compute: 86, ConcurrentManaged: true},
+	"nano":      {Name: "Jetson Nano", Compute: 53, Integrated: true},
+	"tx2":       {Name: "Jetson TX2", Compute: 62, Integrated: true},
+	"xavier":    {Name: "Jetson Xavier", Compute: 72, Integrated: true},
+	"orin":      {Name: "Jetson Orin", Compute: 87, Integrated: true},
+	"orin-nano": {Name: "Jetson Orin Nano", Compute: 87, Integrated: true},
+	"thor":      {Name: "Jetson Thor", Compute: 110, Integrated: true, ConcurrentManaged: true},
+	"desktop":   {Name: "a desktop NVIDIA GPU", Compute: 86, ConcurrentManaged: true},
 }
 
 // Boards lists the names that [Board] knows.
@@ -28,5 +29,5 @@ func Board(name string) (*Machine, bool) {
 	}
 	gpu.CUDA, gpu.MapHost, gpu.Managed = true, true, true
 	screen := Screen{Renderer: gpu.Name, Images: true}
-	return &Machine{Name: name, GPU: &gpu, Window: screen, Offscreen: screen}, true
+	return &Machine{Name: name, GPU: &gpu, Window: screen, Offscreen: screen, Encoders: encodersOf(name, gpu)}, true
 }

@@ -17,6 +17,34 @@ type Machine struct {
 	Lacks     map[frame.Via]string `json:"lacks,omitempty"`
 	Window    Screen               `json:"window"`
 	Offscreen Screen               `json:"offscreen"`
+	// Encoders are those that a stage has asked about, and that the hardware does not rule out.
+	Encoders []Encoder `json:"encoders,omitempty"`
+}
+
+// Encoder is a GStreamer element that compresses video.
+type Encoder struct {
+	Name      string `json:"name"`
+	Codec     string `json:"codec"`
+	Hardware  bool   `json:"hardware"`
+	Installed bool   `json:"installed"`
+	Remedy    string `json:"remedy,omitempty"` // how to get it, if it is not installed
+	Fault     string `json:"fault,omitempty"`  // why it failed its trial, if it is
+}
+
+// encodersOf lists what a board has once its usual packages are installed.
+func encodersOf(board string, gpu frame.Abilities) []Encoder {
+	list := []Encoder{{Name: "x264enc", Codec: "h264", Installed: true}, {Name: "x265enc", Codec: "h265", Installed: true}}
+	if board == "orin-nano" {
+		return list
+	}
+	maker := "nv"
+	if gpu.Integrated {
+		maker = "nvv4l2"
+	}
+	for _, codec := range []string{"h264", "h265"} {
+		list = append(list, Encoder{Name: maker + codec + "enc", Codec: codec, Hardware: true, Installed: true})
+	}
+	return list
 }
 
 func (m *Machine) backend() Backend {
