@@ -154,6 +154,7 @@ func TestOnBoardZeroCopyMemoryIsCopiedFromItsDeviceAddressAlone(t *testing.T) {
 func TestOnBoardTheAbilitiesAreThoseThatPlansAssume(t *testing.T) {
 	b := onBoard(t)
 	for _, name := range pipeline.Boards() {
+		name = strings.TrimSuffix(name, "-nano") // to CUDA, an Orin Nano is an Orin
 		if !slices.ContainsFunc(tegra.Boards, func(b tegra.Board) bool { return b.Name == name }) {
 			t.Errorf("the stand-in lacks the target %s", name)
 		}
