@@ -32,7 +32,7 @@ type companion interface {
 }
 
 func companions() []companion {
-	return []companion{}
+	return []companion{&traceFile{}}
 }
 
 func runCommand(types []pipeline.Stage) *cobra.Command {

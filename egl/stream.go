@@ -9,7 +9,7 @@ import (
 	"fmt"
 	"time"
 
-	"golang.org/x/sys/unix"
+	"github.com/eglpipe/eglpipe/internal/nap"
 )
 
 // ErrDisconnected says that the other end of a stream has gone. That is final: make a new stream.
@@ -92,16 +92,12 @@ func (s *Stream) await(ctx context.Context, least State) error {
 		case ctx.Err() != nil:
 			return ctx.Err()
 		}
-		nap()
+		nap.For(pollPause)
 	}
 }
 
-// nap is the pause between two looks at a stream where the driver offers no wait. Go's own
-// timers sleep for a millisecond at least.
-func nap() {
-	pause := unix.NsecToTimespec(int64(100 * time.Microsecond))
-	_ = unix.Nanosleep(&pause, nil) // a signal only makes it shorter
-}
+// pollPause lies between two looks at a stream where the driver offers no wait.
+const pollPause = 100 * time.Microsecond
 
 // explain replaces an error by ErrDisconnected if that is its cause, which the driver's
 // own code does not show.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/eglpipe/eglpipe/frame"
 	"github.com/eglpipe/eglpipe/internal/cuda"
+	"github.com/eglpipe/eglpipe/internal/nap"
 )
 
 // colors gives CUeglColorFormats, whose names reverse the bytes: R,G,B,A is ABGR.
@@ -81,7 +82,7 @@ func (p *Producer) Return(ctx context.Context) (uintptr, error) {
 		case ctx.Err() != nil:
 			return 0, ctx.Err()
 		}
-		nap()
+		nap.For(pollPause)
 	}
 }
 

@@ -3,7 +3,11 @@ package egl
 // #include "binding.h"
 import "C"
 
-import "context"
+import (
+	"context"
+
+	"github.com/eglpipe/eglpipe/internal/nap"
+)
 
 // TextureConsumer shows a stream's frames in a GL_TEXTURE_EXTERNAL_OES, with row 0 at
 // v = 0. Its calls need the texture's context to be current. Deleting the texture
@@ -35,7 +39,7 @@ func (c *TextureConsumer) Acquire(ctx context.Context) error {
 		case ctx.Err() != nil:
 			return ctx.Err()
 		}
-		nap()
+		nap.For(pollPause)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"image"
+	"time"
 )
 
 // Device runs kernels and owns the memory that they reach: a CUDA GPU, or the CPU.
@@ -128,5 +129,21 @@ type Conduit interface {
 	// Return gives back what Take returned, once the stream's work on it is enqueued.
 	Return(ctx context.Context) error
 	// Close comes before the presented buffers are freed.
+	Close() error
+}
+
+// Timer is a [Device] that can tell when it has really done a piece of work.
+type Timer interface {
+	NewStopwatch() (Stopwatch, error)
+}
+
+// Stopwatch times what a stream is given between Start and Stop, which wait for nothing and
+// are not gathered by a [Batcher]. It may start again once it has been read, on any goroutine.
+type Stopwatch interface {
+	Start(s Stream) error
+	Stop(s Stream) error
+	// Read sets done only once the device has passed Stop. The duration is by the device's
+	// clock, and the start is matched to the CPU's.
+	Read() (start time.Time, took time.Duration, done bool, err error)
 	Close() error
 }

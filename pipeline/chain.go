@@ -17,6 +17,9 @@ type chain struct {
 	inbox  *inbox
 	stream frame.Stream  // nil without a device
 	batch  frame.Batcher // the stream, while it gathers launches
+
+	tracing *stepTrace // of the step at work
+	timer   *gpuTrace
 }
 
 func (c *chain) run(started func(), pooled <-chan struct{}) {
@@ -94,7 +97,9 @@ func (c *chain) openBatch() {
 
 func (c *chain) closeBatch() (err error) {
 	if c.batch != nil {
+		c.timer.startRow()
 		err, c.batch = c.batch.Flush(), nil
+		c.timer.stop()
 	}
 	return err
 }
@@ -111,5 +116,6 @@ func (c *chain) finish() {
 	}
 	if c.stream != nil {
 		c.failOn(c.tasks[0].node, c.stream.Close())
+		c.failOn(c.tasks[0].node, c.timer.close())
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 // copyInto makes and counts a copy. Every copy between places is made here.
 func (c *chain) copyInto(ctx context.Context, p *place, src *frame.Frame) (*frame.Frame, error) {
+	start := c.tracing.now()
 	dst, err := c.pools[p].Get(ctx)
 	if err != nil {
 		return nil, err
@@ -19,13 +20,14 @@ func (c *chain) copyInto(ctx context.Context, p *place, src *frame.Frame) (*fram
 	if p.from.onlyGL() || p.image != nil && !p.arrays || p.memory != Device && src.Memory != Device {
 		err = copyOnCPU(ctx, dst, src)
 	} else {
-		err = copyOnGPU(ctx, c.stream, dst, src)
+		err = c.copyOnGPU(ctx, dst, src)
 	}
 	if err != nil {
 		dst.Release()
 		return nil, err
 	}
 	c.wires[p.payer].counts.copied(src.Format.Bytes())
+	c.tracing.copied(dst, start)
 	return dst, nil
 }
 
@@ -44,11 +46,14 @@ func copyOnCPU(ctx context.Context, dst, src *frame.Frame) error {
 	return nil
 }
 
-func copyOnGPU(ctx context.Context, s frame.Stream, dst, src *frame.Frame) error {
+func (c *chain) copyOnGPU(ctx context.Context, dst, src *frame.Frame) error {
+	s := c.stream
 	if err := errors.Join(beginRead(ctx, s, src), beginWrite(ctx, s, dst)); err != nil {
 		return err
 	}
+	c.timer.startCopy(dst)
 	err := errors.Join(s.Copy(dst, src), detach(s, src), detach(s, dst))
+	c.timer.stop()
 	fence, signalErr := s.Signal()
 	src.EndRead(fence)
 	dst.EndWrite(fence)

@@ -95,6 +95,7 @@ func (e *execution) build() []*chain {
 		t.outlet = newOutlet(e, s)
 	}
 	e.layTrails()
+	e.traceChains(chains)
 	return chains
 }
 
@@ -147,7 +148,9 @@ func (e *execution) pour(t *task) {
 		t.announce(f)
 		read := e.now()
 		captured := f.Captured.Sub(e.epoch)
+		t.trace.begin(f)
 		copying, err := t.outlet.send(e.work, f)
+		t.trace.end(f)
 		f.Release()
 		if err != nil {
 			e.fail(t.node, err)

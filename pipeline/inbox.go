@@ -180,6 +180,7 @@ func (b *inbox) takeFrom(i int) *frame.Frame {
 	q := w.remove(0)
 	b.taken = b.task.chain.now()
 	w.counts.wait.add(b.taken - q.since)
+	w.trace.waited(q, b.taken)
 	if w.slow > 0 {
 		w.slow--
 		for _, g := range w.gates {

@@ -18,6 +18,9 @@ type Options struct {
 	Frames   uint64        // ends every source after this many frames
 	Duration time.Duration // stops the run this long after its start, whether or not frames come
 	Log      *slog.Logger  // nil discards
+	// Trace, if set, is given a timeline for Perfetto, by a goroutine that no stage waits for. If it
+	// is stuck when the run ends, one Write outlasts the run.
+	Trace io.Writer
 }
 
 // Run is a graph at work. Its methods may be called from any goroutine.
@@ -30,6 +33,7 @@ type Run struct {
 	work, reading context.Context
 	abort, stop   context.CancelFunc
 
+	trace   *tracer
 	machine *Machine
 	device  frame.Device
 	taps    map[*Node]*tap
@@ -72,6 +76,8 @@ func (g *Graph) start(ctx context.Context, o Options, body func(*Run) error) *Ru
 	go func() {
 		defer close(r.done)
 		defer r.abort()
+		r.openTrace()
+		defer r.closeTrace()
 		if o.Duration > 0 {
 			defer time.AfterFunc(o.Duration, func() { stop(context.DeadlineExceeded) }).Stop()
 		}

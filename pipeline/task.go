@@ -18,6 +18,7 @@ type task struct {
 	wires  []*wire
 	outlet *outlet
 	worker Worker
+	trace  *stepTrace
 
 	fusedCounts []*stageCounts
 	trail       *trail // set if an edge awaits its results
@@ -34,8 +35,11 @@ func (t *task) start() (err error) {
 	env := &Env{
 		Name: t.node.name, Log: t.node.logger(c.options.Log), Again: t.counts.frames.Load() > 0, Device: c.device, Stream: c.stream,
 		stop: c.stop, stopping: c.reading, kept: c.kept[t.node],
-		pool:   t.poolOf,
-		copied: func(input, bytes int) { t.counts.inputs[input].copied(bytes) },
+		pool: t.poolOf,
+		copied: func(input, bytes int) {
+			t.counts.inputs[input].copied(bytes)
+			t.trace.copiedInside(bytes)
+		},
 	}
 	if t.inserted {
 		env.kept = new(io.Closer)
@@ -82,6 +86,8 @@ func (t *task) poolOf(input int) *frame.Pool {
 func (t *task) process(clock *time.Duration) (err error) {
 	defer catch(&err)
 	c := t.chain
+	t.trace.begin(nil)
+	defer t.trace.abandon()
 	var captured time.Time
 	for i, f := range t.inputs {
 		given := &t.given[t.wires[i].position()]
@@ -109,9 +115,11 @@ func (t *task) process(clock *time.Duration) (err error) {
 	if t.opensBatch {
 		c.openBatch()
 	}
+	c.timer.startWork(t)
 	if err := t.worker.Process(c.work, t.given, out); err != nil {
 		return err
 	}
+	c.timer.stop()
 	if err := t.fence(out); err != nil {
 		return err
 	}
@@ -120,6 +128,7 @@ func (t *task) process(clock *time.Duration) (err error) {
 			return err
 		}
 	}
+	t.trace.end(out)
 	if !t.inserted { // a conversion's time counts towards its reader
 		now, captured := c.now(), captured.Sub(c.epoch)
 		t.counts.count(*clock, now, captured)

@@ -14,6 +14,7 @@ type wire struct {
 	*link
 	reader *task
 	counts *edgeCounts
+	trace  *edgeTrace
 
 	// The writer's side.
 	thinners []*thinner
@@ -115,6 +116,7 @@ func (w *wire) drop(f *frame.Frame, why loss) {
 // hold no inbox's lock.
 func (w *wire) lose(f *frame.Frame, why loss) {
 	w.counts.lost[why].Add(1)
+	w.trace.lost(f, why)
 	for _, g := range w.gates {
 		g.lose(f.Seq, why)
 	}

@@ -196,7 +196,7 @@ int ep_event_poll(H event, int64_t nanoseconds) {
 ep_result ep_event_elapsed(H start, H end) {
   float milliseconds = 0;
   int status = CALL(cuEventElapsedTime, &milliseconds, start, end);
-  return (ep_result){status, milliseconds * 1e6};
+  return (ep_result){status, (int64_t)(milliseconds * 1e6)};
 }
 
 // A capture of any other kind would forbid allocation on other threads.

@@ -37,7 +37,7 @@ func (g Graph) Close() error { return check("closing a graph", C.ep_graph_destro
 func (s Stream) Time(g Graph) (_ time.Duration, err error) {
 	var marks [2]Event
 	for i := range marks {
-		if marks[i], err = made[Event]("making a timer", C.ep_event_create(0)); err != nil {
+		if marks[i], err = NewTimedEvent(); err != nil {
 			return 0, err
 		}
 		defer func() { err = errors.Join(err, marks[i].Close()) }()
@@ -45,6 +45,5 @@ func (s Stream) Time(g Graph) (_ time.Duration, err error) {
 	if err := errors.Join(s.Replay(g), s.Record(marks[0]), s.Replay(g), s.Record(marks[1]), s.Sync()); err != nil {
 		return 0, err
 	}
-	elapsed, err := made[uint64]("reading a timer", C.ep_event_elapsed(C.ep_handle(marks[0]), C.ep_handle(marks[1])))
-	return time.Duration(elapsed), err
+	return marks[1].Since(marks[0])
 }

@@ -36,6 +36,15 @@ func NewEvent() (Event, error) {
 	return made[Event]("making a fence", C.ep_event_create(disableTiming))
 }
 
+// NewTimedEvent makes an event that notes when the GPU passes it.
+func NewTimedEvent() (Event, error) { return made[Event]("making a timer", C.ep_event_create(0)) }
+
+// Since is the time from one timed event to this one, and may be negative. Both must have been reached.
+func (e Event) Since(start Event) (time.Duration, error) {
+	elapsed, err := made[uint64]("reading a timer", C.ep_event_elapsed(C.ep_handle(start), C.ep_handle(e)))
+	return time.Duration(elapsed), err
+}
+
 // Poll asks whether the event has been reached, again and again for up to limit.
 func (e Event) Poll(limit time.Duration) (bool, error) {
 	status := C.ep_event_poll(C.ep_handle(e), C.int64_t(limit))

@@ -17,6 +17,7 @@ type gpu struct {
 	functions map[*frame.Kernel]*function
 	watches   map[string]*watch
 	turns     atomic.Uint64 // counts the watched work
+	clock     clock
 }
 
 // function is a loaded kernel.
@@ -69,7 +70,7 @@ func (d *gpu) Load(k *frame.Kernel) (frame.Function, error) {
 }
 
 func (d *gpu) Close() error {
-	err := d.closeWatches()
+	err := errors.Join(d.closeWatches(), d.clock.close())
 	for _, module := range d.modules {
 		err = errors.Join(err, module.Close())
 	}

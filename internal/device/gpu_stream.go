@@ -7,10 +7,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/eglpipe/eglpipe/frame"
 	"github.com/eglpipe/eglpipe/internal/cuda"
+	"github.com/eglpipe/eglpipe/internal/nap"
 )
 
 const (
@@ -106,8 +105,8 @@ func (s *gpuStream) Reach(ctx context.Context, tick uint64) error {
 	if tick <= s.reached.Load() {
 		return nil
 	}
-	start, limit, nap := time.Now(), pollTime, time.Duration(s.lastWait.Load())/2
-	if 2*nap > pollTime {
+	start, limit, pause := time.Now(), pollTime, time.Duration(s.lastWait.Load())/2
+	if 2*pause > pollTime {
 		limit = 0
 	}
 	for {
@@ -120,15 +119,9 @@ func (s *gpuStream) Reach(ctx context.Context, tick uint64) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		sleep(min(max(nap-waited, waited/8), longestNap))
+		nap.For(min(max(pause-waited, waited/8), longestNap))
 		limit = 0
 	}
-}
-
-// sleep is for pauses below a millisecond, which is the least that Go's timers sleep.
-func sleep(d time.Duration) {
-	pause := unix.NsecToTimespec(int64(d))
-	_ = unix.Nanosleep(&pause, nil) // a signal only makes it shorter
 }
 
 func (s *gpuStream) poll(tick uint64, limit time.Duration) (bool, error) {
@@ -150,10 +143,8 @@ func (s *gpuStream) Close() error {
 	s.open.Lock()
 	defer s.open.Unlock()
 	s.reached.Store(s.ticks)
-	for _, e := range s.events {
-		if e != 0 && err == nil { // after a fault, every call repeats the same error
-			err = e.Close()
-		}
+	if err == nil {
+		err = closeEvents(s.events[:]...)
 	}
 	if err != nil {
 		return err

@@ -2,7 +2,8 @@
 // stand-in that ends it when one of a Jetson's rules is broken. Only tests import it.
 //
 // A kernel needs nothing here: its launches run its own [frame.Kernel.CPU], with the device
-// addresses among its arguments replaced. There are no CUDA arrays, and no timers.
+// addresses among its arguments replaced. There are no CUDA arrays, and timers tell when
+// the stand-in got round to the work.
 package tegra
 
 import (

@@ -21,6 +21,8 @@ struct Mark {
 struct Event {
   Mark mark;
   bool asked = false;
+  bool timed = false;
+  std::shared_ptr<int64_t> passed;  // in nanoseconds, once the stream has come to it
 };
 
 static std::set<Stream *> streams;
@@ -73,12 +75,23 @@ API cuStreamDestroy_v2(Stream *s) {
   return forget_stream(s), OK;
 }
 
-API cuEventCreate(Event **e, unsigned) { return *e = new Event, OK; }
+API cuEventCreate(Event **e, unsigned flags) { return *e = new Event, (*e)->timed = !(flags & 2), OK; }
 API cuEventDestroy_v2(Event *e) { return delete e, OK; }
 
 API cuEventRecord(Event *e, Stream *s) {
   ENTER;
-  return *e = {mark(s)}, OK;
+  if (e->timed) {
+    auto passed = e->passed = std::make_shared<int64_t>(0);
+    enqueue(s, [passed](Stream *) { *passed = std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count(); });
+  }
+  return e->mark = mark(s), e->asked = false, OK;
+}
+
+API cuEventElapsedTime(float *milliseconds, Event *start, Event *end) {
+  ENTER;
+  if (!start->passed || !end->passed) return INVALID_VALUE;
+  if (!*start->passed || !*end->passed) return NOT_READY;
+  return *milliseconds = (*end->passed - *start->passed) / 1e6, OK;
 }
 
 API cuStreamWaitEvent(Stream *s, Event *e, unsigned) {
