@@ -6,6 +6,8 @@ import "context"
 // in the process fails alike, so the first to notice is seldom the one to blame.
 type Witness interface {
 	Watch(stage string) (Watch, error)
+	// Faulted reports whether err comes from a fault, after which the device is of no use.
+	Faulted(err error) bool
 	// Suspects lists the stages whose watched work was under way, the oldest work first, if err
 	// comes from a fault. The cause is err without the call that noticed it.
 	Suspects(err error) (stages []string, cause error)

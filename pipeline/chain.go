@@ -61,7 +61,7 @@ func (c *chain) start() {
 	}
 	for _, t := range c.tasks {
 		if t.source == nil && c.work.Err() == nil {
-			c.failOn(t.node, t.start())
+			t.begin()
 		}
 	}
 }
@@ -76,15 +76,10 @@ func (c *chain) pass() {
 	clock := c.inbox.taken
 	for i, t := range c.tasks {
 		if i > 0 && t.inputs[0] == nil {
-			return // dropped or thinned on the way
+			return // dropped, thinned or failed on the way
 		}
-		err := t.process(&clock)
-		if i > 0 {
+		if t.attempt(&clock); i > 0 {
 			t.releaseInputs()
-		}
-		if err != nil {
-			c.fail(t.node, err)
-			return
 		}
 	}
 }
@@ -112,7 +107,15 @@ func (c *chain) finish() {
 		if t.releaseInputs(); t.trail != nil {
 			t.trail.close()
 		}
-		c.failOn(t.node, t.close())
+		if err := t.close(); err != nil && !t.isDown() {
+			t.goDown(err)
+		}
+		// Files are finished now, whatever a stage of another chain is stuck in. A window may have pools yet.
+		if c.stopping.Err() != nil && !t.inserted && t.contract.Access != OnGL && !t.dormant && !t.node.stage.Spec().Exports {
+			if err := t.closeKept(); err != nil {
+				c.record(t.node.blame(err))
+			}
+		}
 	}
 	if c.stream != nil {
 		c.failOn(c.tasks[0].node, c.stream.Close())

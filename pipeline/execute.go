@@ -14,7 +14,7 @@ import (
 
 // execution is one plan at work, from its pools' making to its last frame.
 type execution struct {
-	*Run
+	*term
 	layout *layout
 	part   *part
 	steps  []*step // those of one part
@@ -23,14 +23,14 @@ type execution struct {
 	pools  map[*place]*frame.Pool
 
 	// planned ends when the sources must stop giving frames to this plan.
-	planned       context.Context
-	endPlan       context.CancelFunc
-	formatChanged atomic.Bool
+	planned  context.Context
+	endPlan  context.CancelFunc
+	outdated atomic.Bool // another plan must follow
 }
 
-// execute runs one part of a plan until its sources end or change, and reports whether one changed.
-func (r *Run) execute(l *layout, p *part) bool {
-	e := &execution{Run: r, layout: l, part: p, wires: map[*link]*wire{}, tasks: map[*step]*task{}, pools: map[*place]*frame.Pool{}}
+// execute runs one part of a plan until its sources end or change, and reports whether it is outdated.
+func (r *term) execute(l *layout, p *part) bool {
+	e := &execution{term: r, layout: l, part: p, wires: map[*link]*wire{}, tasks: map[*step]*task{}, pools: map[*place]*frame.Pool{}}
 	e.steps = slices.DeleteFunc(slices.Clone(l.steps), func(s *step) bool { return !p.has[s.node] })
 	e.planned, e.endPlan = context.WithCancel(r.reading)
 	var watching sync.WaitGroup
@@ -63,11 +63,40 @@ func (r *Run) execute(l *layout, p *part) bool {
 	for _, c := range chains {
 		c.inbox.empty()
 	}
-	for _, pool := range e.pools {
-		r.record(pool.Close())
+	for p, pool := range e.pools {
+		if err := pool.Close(); err != nil && !e.ownerOf(p).isDown() {
+			r.record(err)
+		}
 	}
-	return e.formatChanged.Load()
+	for _, t := range e.tasks {
+		if t.isDown() { // and has waited for its pools to go first
+			_ = t.closeKept()
+		}
+		r.watches.remove(t.watch)
+	}
+	return e.outdated.Load()
 }
+
+// planAgain lets the frames on their way arrive, and has a new plan made.
+func (e *execution) planAgain() {
+	e.outdated.Store(true)
+	e.endPlan()
+}
+
+// ownerOf returns the task whose worker makes a place's buffers, or nil if none does.
+func (e *execution) ownerOf(p *place) *task {
+	if p.image != nil && p.image.access == OnGL {
+		return e.tasks[p.image.to]
+	}
+	for s, t := range e.tasks {
+		if p.drawn != frame.AutoVia && slices.Contains(s.places, p) {
+			return t
+		}
+	}
+	return nil
+}
+
+func (t *task) isDown() bool { return t != nil && t.down.Load() }
 
 func (e *execution) build() []*chain {
 	gates := newGates(e.steps)
@@ -79,12 +108,17 @@ func (e *execution) build() []*chain {
 		c := &chain{execution: e}
 		for _, s := range steps {
 			t := &task{step: s, chain: c, counts: e.counts[s.node], inputs: make([]*frame.Frame, len(s.in))}
+			if t.watch, t.frameDue = e.watches.add(s.node, &t.counts.health), s.deadline(); !s.inserted {
+				t.counts.worker.Store(nil)
+			}
 			for _, k := range s.in {
 				e.wires[k] = newWire(k, t, gates)
 				t.wires = append(t.wires, e.wires[k])
 			}
 			for _, fused := range s.fused {
 				t.fusedCounts = append(t.fusedCounts, e.counts[fused.node])
+				e.counts[fused.node].worker.Store(&t.counts.health)
+				e.counts[fused.node].health.move(Waiting, Running)
 			}
 			e.tasks[s], c.tasks = t, append(c.tasks, t)
 		}
@@ -102,11 +136,14 @@ func (e *execution) build() []*chain {
 func (e *execution) makePools() {
 	for _, s := range e.steps {
 		for _, p := range s.pooled() {
-			if e.work.Err() != nil {
+			if e.work.Err() != nil || e.planned.Err() != nil { // so no frame will come
 				return
 			}
 			pool, err := frame.NewPool(s.feed.Format, p.frames(), e.allocator(s, p))
-			if err != nil {
+			if owner := e.ownerOf(p); err != nil && owner != nil && owner.policy(err) != StopOnError {
+				owner.goDown(err)
+				return
+			} else if err != nil {
 				e.fail(s.node, fmt.Errorf("%w; make its frames smaller or its readers' queues shorter", err))
 				return
 			}
@@ -166,17 +203,26 @@ func (e *execution) endOfReading(t *tap, err error) {
 	switch {
 	case errors.Is(err, errNewFormat):
 		e.options.Log.Info("the format is now "+t.opening.format.String(), "stage", t.node.name)
-		e.formatChanged.Store(true)
-		e.endPlan()
+		e.planAgain()
 	case errors.Is(err, io.EOF):
 		t.ended = true
-	case e.planned.Err() == nil || !errors.Is(err, e.planned.Err()):
+		e.counts[t.node].health.set(Ended)
+	case e.planned.Err() != nil && errors.Is(err, e.planned.Err()):
+	case t.line.policy(err) == DisableOnError:
+		t.ended = true
+		t.failed.Store(true)
+		e.part.running.Add(-1)
+		e.outlive(t.node, err, DisableOnError, 0)
+	case e.brokeDevice(err):
+		e.fail(t.node, err)
+	default:
+		t.failed.Store(true)
 		// The frames before a cut are still delivered.
 		e.record(t.node.blame(err))
-		if t.ended = true; e.part.running.Add(-1) > 0 && e.tolerates(t.node) {
-			e.options.Log.Error(err.Error()+"; the other sources go on", "stage", t.node.name)
+		if t.ended = true; e.part.running.Add(-1) > 0 && t.node.OnError == AutoOnError && e.tolerates(t.node) {
+			e.outlive(t.node, err, DisableOnError, 0)
 		} else {
-			e.stop()
+			e.wind()
 		}
 	}
 }

@@ -12,10 +12,11 @@ const (
 	queueFull
 	tooOld
 	unmatched
+	stageDown // its reader has failed
 	losses
 )
 
-var dropReasons = map[loss]string{queueFull: "queue_full", tooOld: "max_age", unmatched: "unmatched"}
+var dropReasons = map[loss]string{queueFull: "queue_full", tooOld: "max_age", unmatched: "unmatched", stageDown: "stage_down"}
 
 // gate makes the branches of a join by sequence drop together. It remembers the frames that
 // some branch has lost, so that nobody keeps them or waits for them. It also remembers those

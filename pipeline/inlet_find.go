@@ -8,7 +8,8 @@ import (
 // Pusher returns the way into the [Inlet] of this name, once the run has opened that. If the
 // run ends first, the error is that of [Run.Wait], or else [ErrEnded].
 func (r *Run) Pusher(name string) (*Pusher, error) {
-	n, err := r.graph.find(name)
+	t := r.current.Load()
+	n, err := t.graph.find(name)
 	if err != nil {
 		return nil, err
 	}
@@ -18,14 +19,14 @@ func (r *Run) Pusher(name string) (*Pusher, error) {
 	}
 	for {
 		news := inlet.opened.next()
-		if reader := r.taps[n].shown.Load(); reader != nil {
-			return &Pusher{name: name, inlet: (*reader).(*inletReader), reading: r.reading}, nil
+		if reader := t.taps[n].line.present(); reader != nil {
+			return &Pusher{name: name, inlet: reader.(*inletReader), reading: r.stopping}, nil
 		}
 		select {
 		case <-news:
 		case <-r.done:
-			if r.err != nil {
-				return nil, r.err
+			if r.result != nil {
+				return nil, r.result
 			}
 			return nil, ErrEnded
 		}

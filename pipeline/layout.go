@@ -15,6 +15,7 @@ type layout struct {
 	routes  []*route
 	chains  [][]*step
 	knobs   []knob
+	asleep  []*Node // have failed, and cannot make the buffers that they would
 
 	fallbacks []*Error
 	problems  Problems
@@ -25,6 +26,7 @@ type layout struct {
 type step struct {
 	node     *Node
 	inserted bool
+	dormant  bool        // it is asleep
 	source   *SourceInfo // nil for an operator
 	contract Contract    // with OnEither settled
 	feed     Feed        // what it puts out, after all that is fused into it

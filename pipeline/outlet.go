@@ -57,7 +57,12 @@ func (o *outlet) send(ctx context.Context, f *frame.Frame) (copying time.Duratio
 				w.reader.chain.inbox.arrival.Signal()
 			}
 			start := time.Now()
-			if placed, err = o.in(ctx, w.place); err != nil {
+			if placed, err = o.in(ctx, w.place); err != nil && w.place.image != nil && w.access == OnGL {
+				w.lose(f, stageDown) // the texture is its reader's
+				w.reader.goDown(err)
+				err = nil
+				continue
+			} else if err != nil {
 				break
 			}
 			copying += time.Since(start)

@@ -19,15 +19,16 @@ type part struct {
 	has     map[*Node]bool
 	taps    []*tap
 	opened  chan struct{} // closed when every tap's open has returned
+	tried   chan struct{} // closed when each has opened, or failed once
 	news    chan struct{} // has a token once a tap has opened
 	running atomic.Int32  // taps that have not failed
 }
 
-func (r *Run) parts() []*part {
+func (r *term) parts() []*part {
 	partOf := map[string]*part{}
 	var parts []*part
 	for _, n := range r.graph.inOrder() {
-		p := &part{has: map[*Node]bool{n: true}, opened: make(chan struct{}), news: make(chan struct{}, 1)}
+		p := &part{has: map[*Node]bool{n: true}, opened: make(chan struct{}), tried: make(chan struct{}), news: make(chan struct{}, 1)}
 		if t := r.taps[n]; t != nil {
 			p.taps = append(p.taps, t)
 		}
@@ -44,21 +45,25 @@ func (r *Run) parts() []*part {
 	return parts
 }
 
-func (r *Run) runParts() error {
+func (r *term) runParts() {
 	var running sync.WaitGroup
 	defer running.Wait()
 	parts := r.parts()
 	for _, p := range parts {
 		running.Go(func() { r.open(p) })
 	}
-	ready := r.await(parts)
+	var ready []*part
+	if !r.reloaded { // else nothing is worth keeping a part from its frames for
+		ready = r.await(parts)
+	}
 	var first *layout
 	if len(ready) > 0 && r.reading.Err() == nil {
 		var err error
 		if first, err = r.replan(ready...); err != nil {
 			r.record(err)
+			r.wind()
 			r.abort()
-			return err
+			return
 		}
 	}
 	for _, p := range parts {
@@ -71,20 +76,19 @@ func (r *Run) runParts() error {
 			r.closePart(p)
 		})
 	}
-	return nil
 }
 
-func (r *Run) open(p *part) {
+func (r *term) open(p *part) {
 	defer close(p.opened)
-	var opening sync.WaitGroup
+	var opening, trying sync.WaitGroup
 	p.running.Store(int32(len(p.taps)))
+	trying.Add(len(p.taps))
 	for _, t := range p.taps {
+		tried := sync.OnceFunc(trying.Done)
 		opening.Go(func() {
-			env := r.graph.sourceEnv(t.node, r.machine, r.device, r.options.Log)
-			if err := t.open(r.reading, env); err != nil && r.reading.Err() == nil {
-				r.fail(t.node, err)
-			} else if err != nil && r.work.Err() == nil {
-				env.Log.Warn("it gave no frame before the run was stopped")
+			defer tried()
+			if t.line.serve(r, t.node, tried); !t.opened.Load() {
+				r.openTap(t)
 			}
 			select {
 			case p.news <- struct{}{}:
@@ -92,21 +96,37 @@ func (r *Run) open(p *part) {
 			}
 		})
 	}
+	trying.Wait()
+	close(p.tried)
 	opening.Wait()
 }
 
+func (r *term) openTap(t *tap) {
+	switch err := t.open(r.reading, t.line); {
+	case err == nil:
+	case r.reading.Err() == nil && t.line.policy(err) == DisableOnError:
+		t.failed.Store(true)
+		r.outlive(t.node, err, DisableOnError, 0)
+	case r.reading.Err() == nil:
+		t.failed.Store(true)
+		r.fail(t.node, err)
+	case r.work.Err() == nil && !r.passing.Load():
+		t.line.env.Log.Warn("it gave no frame before the run was stopped")
+	}
+}
+
 // await returns the parts whose sources open in time, and names the sources that do not.
-func (r *Run) await(parts []*part) (ready []*part) {
+func (r *term) await(parts []*part) (ready []*part) {
 	deadline := time.Now().Add(patience)
 	for _, p := range parts {
 		select {
-		case <-p.opened:
+		case <-p.tried:
 		case <-time.After(time.Until(deadline)):
 		}
 	}
 	for _, p := range parts {
 		for _, t := range p.taps {
-			if !t.opened.Load() && r.reading.Err() == nil {
+			if r.counts[t.node].health.is(Waiting) && r.reading.Err() == nil {
 				r.options.Log.Warn("still waiting for its first frame", "stage", t.node.name)
 			}
 		}
@@ -123,7 +143,7 @@ func (p *part) canStart() bool {
 	var news, late, file bool
 	for _, t := range p.taps {
 		if !t.opened.Load() {
-			late = true
+			late = late || !t.failed.Load()
 		} else if !t.planned {
 			news, file = true, file || !t.opening.info.Live
 		}
@@ -146,13 +166,13 @@ func (p *part) awaitStart(ctx context.Context) bool {
 }
 
 // runPart runs a part to its end, starting with the given layout if there is one.
-func (r *Run) runPart(p *part, l *layout) {
+func (r *term) runPart(p *part, l *layout) {
 	for changed := l != nil; (changed || p.awaitStart(r.reading)) && r.reading.Err() == nil; l = nil {
 		if l == nil {
 			var err error
 			if l, err = r.replan(p); err != nil {
 				r.record(err)
-				r.stop()
+				r.wind()
 				return
 			}
 		}
@@ -162,20 +182,22 @@ func (r *Run) runPart(p *part, l *layout) {
 
 // closePart tells other processes at once that a part has ended. Its sources go first, so that
 // none refills a buffer that is lent to one. Windows and files stay until the run ends.
-func (r *Run) closePart(p *part) {
-	<-p.opened
+func (r *term) closePart(p *part) {
+	if <-p.opened; r.passing.Load() && r.reading.Err() != nil {
+		return // the next term may have them
+	}
 	for _, t := range p.taps {
 		r.failOn(t.node, t.close())
 	}
 	for n := range p.has {
-		if n.stage.Spec().Exports {
-			r.closeKept(n)
+		if r.counts[n].health.move(Running, Ended); n.stage.Spec().Exports {
+			r.failOn(n, r.closeKept(n))
 		}
 	}
 }
 
 // replan plans every part that has started, with the latest formats of the given ones.
-func (r *Run) replan(changed ...*part) (*layout, error) {
+func (r *term) replan(changed ...*part) (*layout, error) {
 	r.planning.Lock()
 	defer r.planning.Unlock()
 	for _, p := range changed {
@@ -185,8 +207,8 @@ func (r *Run) replan(changed ...*part) (*layout, error) {
 			}
 		}
 	}
-	l, problems := plan(r.graph, r.openings, r.machine)
-	before := r.Plan()
+	l, problems := plan(r.graph, r.openings, r.machine, r.asleep()...)
+	before := r.plan.Load()
 	if problems != nil && before != nil {
 		return nil, errors.Join(problems.Unwrap()...) // frames have flowed, so this is a failure
 	} else if problems != nil {

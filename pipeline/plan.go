@@ -19,8 +19,8 @@ type opening struct {
 
 // plan is a pure function of a valid graph, its sources' formats and the machine. It
 // leaves out the sources that it is not told about, and what they feed.
-func plan(g *Graph, sources map[*Node]opening, m *Machine) (*layout, Problems) {
-	l := &layout{graph: g, machine: m}
+func plan(g *Graph, sources map[*Node]opening, m *Machine, asleep ...*Node) (*layout, Problems) {
+	l := &layout{graph: g, machine: m, asleep: asleep}
 	written := map[string]*step{}
 	for _, n := range g.inOrder() {
 		if first, ok := sources[n]; ok {
@@ -41,7 +41,7 @@ func plan(g *Graph, sources map[*Node]opening, m *Machine) (*layout, Problems) {
 	}
 	l.tuneLaunches()
 	l.checkPoolBytes()
-	if g.Strict {
+	if g.Strict && asleep == nil {
 		for _, f := range l.fallbacks {
 			l.problems = append(l.problems, &Error{f.Position, f.Stage, fmt.Errorf("strict forbids this fallback: %w", f.Err)})
 		}
@@ -110,6 +110,9 @@ func (l *layout) addOperator(n *Node, written map[string]*step) *step {
 	}
 	s := &step{node: n, in: in}
 	err := l.settle(s, n.stage.(Operator))
+	if slices.Contains(l.asleep, n) {
+		s.lull()
+	}
 	for i := 0; i < len(in) && err == nil; i++ {
 		l.routes = append(l.routes, in[i].route)
 		if in[i].needs.Convert != nil {

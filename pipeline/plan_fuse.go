@@ -41,6 +41,8 @@ func (l *layout) barrier(k *link) string {
 		return "the edge names its memory or hand-over"
 	case k.to.inserted && k.ask.When == "":
 		return "" // the queue moves behind the conversion
+	case !k.to.inserted && k.to.node.Recovery != k.from.node.Recovery:
+		return "the two differ in on_error or watchdog"
 	case k.ask.Queue > 0 || k.ask.OnFull != AutoOnFull || k.ask.MaxAge > 0 || k.ask.When != "" || k.to.contract.Blocks:
 		return "frames wait or are dropped on the edge"
 	}

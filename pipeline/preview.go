@@ -64,7 +64,13 @@ func (n *Node) peek(ctx context.Context, env *SourceEnv, keep **frame.Frame) (op
 	defer cancel()
 	t := &tap{node: n}
 	env.Peek = true
-	err := t.open(limited, env)
+	err := safely(func() error {
+		reader, err := n.stage.(Source).Open(limited, env)
+		if err != nil {
+			return err
+		}
+		return t.open(limited, reader)
+	})
 	if err != nil && limited.Err() != nil && ctx.Err() == nil {
 		err = fmt.Errorf("no frame came within %v, so its format is unknown", peekTime)
 	}

@@ -70,7 +70,7 @@ func (g *Graph) rehearse(ctx context.Context) (_ *rehearsal, err error) {
 
 // twin copies a stage, with edges that lose nothing and keep their queues.
 func (r *rehearsal) twin(n *Node) *Node {
-	twin := &Node{name: n.name, stage: n.stage, at: n.at}
+	twin := &Node{name: n.name, stage: n.stage, at: n.at, Recovery: Recovery{OnError: StopOnError}}
 	for _, e := range n.from {
 		e.MaxFPS, e.When, e.OnFull = 0, "", min(e.OnFull, Wait)
 		if e.MaxAge > 0 {
@@ -93,7 +93,7 @@ func (r *rehearsal) time(ctx context.Context) (time.Duration, error) {
 		s.turn, s.time = make(chan struct{}, 1), 0
 		s.turn <- struct{}{}
 	}
-	run := r.graph.start(ctx, Options{}, func(run *Run) error {
+	run := r.graph.start(ctx, Options{}, func(run *term) error {
 		run.machine, run.device = r.machine, r.device
 		l, problems := plan(r.graph, r.openings, r.machine)
 		if problems != nil {
@@ -109,7 +109,7 @@ func (r *rehearsal) time(ctx context.Context) (time.Duration, error) {
 		if r.arrivals == 0 {
 			return errors.New("the graph has no sink to time frames at; add a discard stage")
 		}
-		return run.runParts()
+		return nil
 	})
 	if err := run.Wait(); err != nil {
 		return 0, err

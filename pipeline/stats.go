@@ -6,20 +6,35 @@ import (
 	"time"
 )
 
-// stageCounts has one writer, the stage's chain, and lasts through every plan.
+// stageCounts has one writer, the stage's chain, and lasts through every plan of a term.
 type stageCounts struct {
+	*tally
+	inputs []edgeCounts
+	trail  *trail
+	worker atomic.Pointer[health] // of the stage that does its work, if it is fused
+	skewed atomic.Bool            // it joins by time, or the latest
+}
+
+// tally is the part of a stage's counts that carries on after a reload.
+type tally struct {
 	frames        atomic.Uint64
 	copies        atomic.Uint64 // inside a source
 	begun         atomic.Int64  // the start of the first frame, as a time of the run
 	first, last   atomic.Int64  // the finish of the first and the latest frame
 	busy, latency histogram
-	skewed        atomic.Bool // it joins by time, or the latest
-	skew          histogram   // between the frames that meet in it
-	inputs        []edgeCounts
+	skew          histogram // between the frames that meet in it
 
-	found atomic.Bool // its latest frame has results
-	trail *trail
-	own   numbering
+	found  atomic.Bool // its latest frame has results
+	own    numbering
+	health health
+}
+
+func newCounts(inputs int) *stageCounts {
+	c := &stageCounts{tally: new(tally), inputs: make([]edgeCounts, inputs)}
+	for i := range c.inputs {
+		c.inputs[i].edgeTally = new(edgeTally)
+	}
+	return c
 }
 
 func (c *stageCounts) count(start, finish, captured time.Duration) {
@@ -34,12 +49,16 @@ func (c *stageCounts) count(start, finish, captured time.Duration) {
 }
 
 type edgeCounts struct {
+	*edgeTally
+	trail   *trail
+	thinner thinner // of its max_fps, wherever a plan applies that
+}
+
+type edgeTally struct {
 	frames        atomic.Uint64
 	copies, bytes atomic.Uint64
 	lost          [losses]atomic.Uint64
 	wait          histogram
-	trail         *trail
-	thinner       thinner // of its max_fps, wherever a plan applies that
 }
 
 func (c *edgeCounts) copied(bytes int) {
@@ -48,7 +67,9 @@ func (c *edgeCounts) copied(bytes int) {
 }
 
 // Stats returns the counts so far. It lists edges once there is a plan.
-func (r *Run) Stats() Stats {
+func (r *Run) Stats() Stats { return r.current.Load().stats() }
+
+func (r *term) stats() Stats {
 	stats := Stats{Backend: r.graph.Backend, Stages: map[string]StageStats{}, Edges: []EdgeStats{}}
 	first, last := int64(math.MaxInt64), int64(0)
 	inputs := map[[2]string]*edgeCounts{}
@@ -63,12 +84,14 @@ func (r *Run) Stats() Stats {
 		if c.skewed.Load() {
 			s.Skew = new(c.skew.spread())
 		}
-		if t := r.taps[n]; t != nil {
-			var progress Progress
-			if reader := t.shown.Load(); reader != nil {
-				progress = (*reader).Progress()
-			}
+		if tap := r.taps[n]; tap != nil {
+			progress := tap.line.Progress()
 			s.DriverDropped, s.Progress = &progress.DriverDropped, progress.Done
+		}
+		if c.health.report(&s); c.worker.Load() != nil {
+			var worker StageStats
+			c.worker.Load().report(&worker)
+			s.State = worker.State
 		}
 		stats.Stages[n.name] = s
 		for i, e := range n.from {
@@ -79,7 +102,7 @@ func (r *Run) Stats() Stats {
 	if m := r.surveyed.Load(); m != nil {
 		stats.Backend = m.backend()
 	}
-	if p := r.Plan(); p != nil {
+	if p := r.plan.Load(); p != nil {
 		for _, e := range p.Edges {
 			stats.Edges = append(stats.Edges, inputs[[2]string{e.From, e.To}].report(e))
 		}

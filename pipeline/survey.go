@@ -12,20 +12,25 @@ const cpuAsked = "the backend is cpu"
 
 // Probe describes this machine, as far as these stages can use it.
 func Probe(stages []Stage) *Machine {
-	m, device := survey(stages, AutoBackend, []frame.Via{frame.EGLStream, frame.EGLImage}, true)
+	device, noGPU := openDevice(deviceOpener(stages), AutoBackend)
+	m := survey(stages, device, noGPU, []frame.Via{frame.EGLStream, frame.EGLImage}, true)
 	if device != nil {
 		_ = device.Close() // nothing has been loaded or allocated
 	}
 	return m
 }
 
-// survey opens the stages' device, if they have one, and tries out the given hand-overs.
-func survey(stages []Stage, b Backend, vias []frame.Via, all bool) (*Machine, frame.Device) {
-	m := &Machine{Name: "this machine", NoGPU: "no stage of this graph uses a GPU"}
-	var device frame.Device
+// deviceOpener returns the first [Spec.Device], if any stage has one.
+func deviceOpener(stages []Stage) func(gpu bool) (frame.Device, error) {
 	if i := slices.IndexFunc(stages, func(s Stage) bool { return s.Spec().Device != nil }); i >= 0 {
-		device, m.NoGPU = openDevice(stages[i].Spec().Device, b)
+		return stages[i].Spec().Device
 	}
+	return nil
+}
+
+// survey describes a device, tries out the given hand-overs, and lets the stages look.
+func survey(stages []Stage, device frame.Device, noGPU string, vias []frame.Via, all bool) *Machine {
+	m := &Machine{Name: "this machine", NoGPU: noGPU}
 	if m.NoGPU == "" {
 		gpu := device.Abilities()
 		m.GPU, m.Lacks = &gpu, map[frame.Via]string{}
@@ -42,10 +47,13 @@ func survey(stages []Stage, b Backend, vias []frame.Via, all bool) (*Machine, fr
 			look(m, all)
 		}
 	}
-	return m, device
+	return m
 }
 
 func openDevice(open func(gpu bool) (frame.Device, error), b Backend) (d frame.Device, noGPU string) {
+	if open == nil {
+		return nil, "no stage of this graph uses a GPU"
+	}
 	noGPU = cpuAsked
 	if b != CPU {
 		gpu, err := open(true)
@@ -61,12 +69,22 @@ func openDevice(open func(gpu bool) (frame.Device, error), b Backend) (d frame.D
 	return cpu, noGPU
 }
 
-// survey looks at as much of this machine as the graph needs.
-func (g *Graph) survey() (*Machine, frame.Device) {
-	var stages []Stage
-	var vias []frame.Via
+func (g *Graph) stages() (stages []Stage) {
 	for _, n := range g.nodes {
 		stages = append(stages, n.stage)
+	}
+	return stages
+}
+
+// survey opens the graph's device, if it has one, and looks at as much of this machine as it needs.
+func (g *Graph) survey() (*Machine, frame.Device) {
+	device, noGPU := openDevice(deviceOpener(g.stages()), g.Backend)
+	return g.surveyWith(device, noGPU), device
+}
+
+func (g *Graph) surveyWith(device frame.Device, noGPU string) *Machine {
+	var vias []frame.Via
+	for _, n := range g.nodes {
 		for _, e := range n.from {
 			if n.stage.Spec().Exports {
 				e.Via = frame.EGLStream
@@ -77,7 +95,7 @@ func (g *Graph) survey() (*Machine, frame.Device) {
 			}
 		}
 	}
-	return survey(stages, g.Backend, vias, false)
+	return survey(g.stages(), device, noGPU, vias, false)
 }
 
 // checkStages gathers what each [Checker] finds wrong on this machine.

@@ -15,7 +15,8 @@ import (
 // tap is a source in a run. It lasts through every plan.
 type tap struct {
 	node    *Node
-	reader  Reader
+	line    *lifeline    // nil for a look at the first frame
+	reader  Reader       // line, once the source has been started
 	opening opening      // what the current plan was made for, or the next will be
 	pending *frame.Frame // the frame that opening describes, until a plan takes it
 	next    uint64
@@ -23,20 +24,29 @@ type tap struct {
 	planned bool // a plan has taken it in
 	changed bool // the reader has announced new information
 
-	opened atomic.Bool            // open has succeeded
-	shown  atomic.Pointer[Reader] // reader, for other goroutines
+	opened atomic.Bool // open has succeeded
+	failed atomic.Bool // for good
+}
+
+// wishes are what a graph asks of a source as it opens it.
+type wishes struct{ pinned, onGPU, exported, noPixels bool }
+
+func (g *Graph) wishesOf(source *Node, m *Machine) wishes {
+	w := wishes{exported: g.exports(source), noPixels: g.onlyCopied(source)}
+	w.pinned, w.onGPU = g.wantedOf(source, m)
+	return w
 }
 
 // sourceEnv offers a source the memory that its readers want.
 func (g *Graph) sourceEnv(n *Node, m *Machine, d frame.Device, log *slog.Logger) *SourceEnv {
-	env := &SourceEnv{Name: n.name, Log: n.logger(log), Holds: sourceLoans, Device: d, NoPixels: g.onlyCopied(n)}
-	var pinned bool
-	switch pinned, env.OnGPU = g.wantedOf(n, m); {
-	case g.exports(n) && pinned:
+	w := g.wishesOf(n, m)
+	env := &SourceEnv{Name: n.name, Log: n.logger(log), Holds: sourceLoans, Device: d, OnGPU: w.onGPU, NoPixels: w.noPixels}
+	switch {
+	case w.exported && w.pinned:
 		env.Alloc = sharedAlloc(d)
-	case g.exports(n):
+	case w.exported:
 		env.Alloc, env.Unpinned = func(size int, _ frame.Memory) (frame.Block, error) { return shm.Alloc(size) }, true
-	case pinned:
+	case w.pinned:
 		env.Alloc = d.Alloc
 	}
 	return env
@@ -79,18 +89,13 @@ func (g *Graph) wantedOf(source *Node, m *Machine) (pinned, onGPU bool) {
 	return pinned, onGPU
 }
 
-// open starts the source and reads its first frame.
-func (t *tap) open(ctx context.Context, env *SourceEnv) (err error) {
+// open reads the first frame.
+func (t *tap) open(ctx context.Context, reader Reader) (err error) {
 	defer catch(&err)
-	reader, err := t.node.stage.(Source).Open(ctx, env)
-	if err != nil {
-		return err
-	}
 	t.reader = reader
-	t.shown.Store(&reader)
 	f, err := t.pull(ctx)
 	if errors.Is(err, io.EOF) {
-		return errors.New("it ended before its first frame")
+		return errNoFrame
 	}
 	if err == nil {
 		t.hold(f)
@@ -135,6 +140,18 @@ func (t *tap) read(ctx context.Context) (f *frame.Frame, err error) {
 	f.Source, f.Seq = t.node.name, t.next
 	t.next++
 	return f, nil
+}
+
+// passTo returns the tap of a reloaded stage, whose numbers and times go on from this one's.
+func (t *tap) passTo(n *Node, open bool, frames uint64) *tap {
+	if !open {
+		t.line.opened = false
+		return &tap{node: n, line: t.line, next: t.next, ended: frames > 0 && t.next >= frames}
+	}
+	if t.node, t.planned = n, false; t.opened.Load() {
+		t.opening.info = t.line.Info() // its notes may have changed
+	}
+	return t
 }
 
 func (t *tap) close() (err error) {

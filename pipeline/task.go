@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/eglpipe/eglpipe/frame"
@@ -17,8 +18,12 @@ type task struct {
 	counts *stageCounts
 	wires  []*wire
 	outlet *outlet
-	worker Worker
-	trace  *stepTrace
+	worker Worker      // nil while the stage is down
+	down   atomic.Bool // it has failed, and what it has open is yet to be closed
+
+	watch    *watch
+	frameDue *deadline
+	trace    *stepTrace
 
 	fusedCounts []*stageCounts
 	trail       *trail // set if an edge awaits its results
@@ -34,7 +39,7 @@ func (t *task) start() (err error) {
 	c := t.chain
 	env := &Env{
 		Name: t.node.name, Log: t.node.logger(c.options.Log), Again: t.counts.frames.Load() > 0, Device: c.device, Stream: c.stream,
-		stop: c.stop, stopping: c.reading, kept: c.kept[t.node],
+		stop: c.Stop, stopping: c.stopping, kept: c.kept[t.node],
 		pool: t.poolOf,
 		copied: func(input, bytes int) {
 			t.counts.inputs[input].copied(bytes)
@@ -61,6 +66,16 @@ func (t *task) start() (err error) {
 			w.reads = c.stream
 		}
 	}
+	if t.dormant { // the ways that need no buffers of the worker's
+		for i := range env.Inputs {
+			env.Inputs[i].Via = frame.Upload
+		}
+		if !t.isSink() {
+			env.Target = frame.Readback
+		}
+	}
+	t.watch.enter(starting)
+	defer t.watch.leave()
 	worker, err := t.contract.Work.Start(env)
 	if err == nil {
 		t.worker = worker
@@ -115,12 +130,7 @@ func (t *task) process(clock *time.Duration) (err error) {
 	if t.opensBatch {
 		c.openBatch()
 	}
-	c.timer.startWork(t)
-	if err := t.worker.Process(c.work, t.given, out); err != nil {
-		return err
-	}
-	c.timer.stop()
-	if err := t.fence(out); err != nil {
+	if err := t.work(out); err != nil {
 		return err
 	}
 	if t.closesBatch {
@@ -144,6 +154,23 @@ func (t *task) process(clock *time.Duration) (err error) {
 		_, err = t.outlet.send(c.work, out)
 	}
 	return err
+}
+
+// work calls the worker under its watch. What a failed call has enqueued is fenced too.
+func (t *task) work(out *frame.Frame) error {
+	ctx := t.chain.work
+	if t.frameDue.fails {
+		ctx = t.watch.within(ctx)
+	}
+	t.watch.enter(t.frameDue)
+	defer t.watch.leave()
+	t.chain.timer.startWork(t)
+	err := safely(func() error { return t.worker.Process(ctx, t.given, out) })
+	t.chain.timer.stop()
+	if err != nil && t.policy(err) == StopOnError {
+		return err
+	}
+	return cmp.Or(err, t.fence(out))
 }
 
 // fence marks the end of the step's work on its frames. A sink waits for it, which keeps
@@ -184,13 +211,17 @@ func (t *task) releaseInputs() {
 }
 
 func (t *task) close() (err error) {
-	if t.worker != nil {
-		err = safely(t.worker.Close)
+	if worker := t.worker; worker != nil {
+		t.worker, err = nil, t.watch.during(closing, worker.Close)
 	}
 	for _, w := range t.wires {
-		if w.conduit != nil {
-			err = errors.Join(err, w.conduit.Close())
+		if conduit := w.conduit; conduit != nil {
+			w.conduit, err = nil, errors.Join(err, conduit.Close())
 		}
 	}
 	return err
+}
+
+func (t *task) closeKept() error {
+	return t.watch.during(closing, func() error { return t.chain.closeKept(t.node) })
 }

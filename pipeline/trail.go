@@ -85,11 +85,22 @@ func (t *trail) reached() (time.Duration, bool) {
 	return t.time, t.next > 0
 }
 
+// nextNumber is that of a step's next frame, which is not 0 after a reload.
+func (e *execution) nextNumber(s *step) uint64 {
+	for s.numberedBy() != nil {
+		s = s.numberedBy().from
+	}
+	if s.source != nil {
+		return e.taps[s.node].next
+	}
+	return e.counts[s.node].own.seq
+}
+
 // layTrails gives a trail to each point that a reader waits on, and to the wires that lead there.
 func (e *execution) layTrails() {
-	lay := func(kept **trail, last *link, waiter *inbox, laid map[*trail]bool) *trail {
+	lay := func(kept **trail, last *link, writer *step, waiter *inbox, laid map[*trail]bool) *trail {
 		if *kept == nil {
-			*kept = &trail{}
+			*kept = &trail{next: e.nextNumber(writer)}
 		}
 		t := *kept
 		if !laid[t] {
@@ -105,11 +116,11 @@ func (e *execution) layTrails() {
 	for k, w := range e.wires {
 		inbox := w.reader.chain.inbox
 		if join := k.to.contract.Join; (join == ByTime || join == Latest) && !k.from.feed.Live {
-			w.own = lay(&w.counts.trail, k, inbox, laid)
+			w.own = lay(&w.counts.trail, k, k.from, inbox, laid)
 		}
 		if k.awaits != nil {
 			watched := e.tasks[k.awaits]
-			watched.trail = lay(&watched.counts.trail, k.awaits.numberedBy(), inbox, laid)
+			watched.trail = lay(&watched.counts.trail, k.awaits.numberedBy(), k.awaits, inbox, laid)
 			w.awaited = watched.trail
 		}
 	}

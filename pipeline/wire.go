@@ -59,6 +59,8 @@ func newWire(k *link, reader *task, gates map[*step]*gate) *wire {
 func (w *wire) wants(f *frame.Frame) bool {
 	var why loss
 	switch {
+	case w.place.image != nil && w.reader.down.Load():
+		why = stageDown
 	case w.when != nil && !w.when.Load():
 		why = skipped
 	case w.awaited == nil && !w.keepsPace(f):
@@ -116,6 +118,10 @@ func (w *wire) drop(f *frame.Frame, why loss) {
 // hold no inbox's lock.
 func (w *wire) lose(f *frame.Frame, why loss) {
 	w.counts.lost[why].Add(1)
+	w.tell(f, why)
+}
+
+func (w *wire) tell(f *frame.Frame, why loss) {
 	w.trace.lost(f, why)
 	for _, g := range w.gates {
 		g.lose(f.Seq, why)

@@ -81,6 +81,11 @@ func (w *watch) set(ctx context.Context, s frame.Stream, turn uint64) error {
 	return err
 }
 
+func (*gpu) Faulted(err error) bool {
+	status, ok := errors.AsType[cuda.Status](err)
+	return ok && status.IsFault()
+}
+
 func (d *gpu) Suspects(err error) ([]string, error) {
 	status, ok := errors.AsType[cuda.Status](err)
 	if !ok || !status.IsFault() {

@@ -90,7 +90,7 @@ func (r *reader) borrow() *frame.Frame {
 
 func (r *reader) Info() pipeline.SourceInfo {
 	return pipeline.SourceInfo{
-		Live: r.Live, FPS: r.FPS, Scarce: r.Scarce,
+		Live: r.Live, NoReopen: true, FPS: r.FPS, Scarce: r.Scarce,
 		View: func(frame.Format) (frame.View, []string, error) { return r.View, nil, nil },
 	}
 }
