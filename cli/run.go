@@ -6,6 +6,7 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -41,7 +42,8 @@ func runCommand(types []pipeline.Stage) *cobra.Command {
 		Use:   "run FILE",
 		Short: "Run a pipeline",
 		Long: "Run a pipeline until its sources end or its window is closed.\n\n" +
-			"Ctrl-C ends the sources and lets the frames on their way arrive. A second one abandons them.",
+			"Ctrl-C ends the sources and lets the frames on their way arrive. A second one abandons them.\n" +
+			"SIGHUP reloads the file.",
 		Example: "  pipectl run camera.yaml --duration 10s --set cam.size=1280x720 --stats out/stats.json",
 		RunE:    r.run,
 	}
@@ -83,14 +85,17 @@ func (r *runner) run(cmd *cobra.Command, args []string) (err error) {
 		}
 		defer func() { err = errors.Join(err, c.close()) }()
 	}
-	signals := catchSignals() // before the start, so that none is missed
+	signals, hangups := catchSignals(), catchHangups() // before the start, so that none is missed
 	ctx, abandon := context.WithCancel(cmd.Context())
 	defer abandon()
 	run := g.Start(ctx, r.options)
 	for _, c := range r.beside {
 		c.follow(run)
 	}
+	var answering sync.WaitGroup
+	answering.Go(func() { r.answerHangups(hangups, run, args[0]) })
 	supervise(run, signals, abandon, console)
+	answering.Wait()
 
 	if err = r.file.relabel(run.Wait()); ctx.Err() != nil && errors.Is(err, context.Canceled) {
 		err = errors.New("interrupted twice, so the frames on their way were abandoned")
@@ -119,8 +124,8 @@ func supervise(run *pipeline.Run, signals *interrupts, abandon func(), console *
 			return
 		case now := <-refresh:
 			console.setStatus(status.text(now, run.Plan(), run.Stats()))
-		case caught := <-signals.caught:
-			switch signals.count(caught, time.Now()) {
+		case <-signals.caught:
+			switch signals.count(time.Now()) {
 			case 1:
 				console.println("Stopping; interrupt again to abandon the frames on their way.")
 				run.Stop()

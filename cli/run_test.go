@@ -68,7 +68,7 @@ func TestAFailureWhileRunningEndsWithStatus1AndStatistics(t *testing.T) {
 }
 
 func TestASignalDrainsAndEndsWithStatus0(t *testing.T) {
-	for _, signal := range []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP} {
+	for _, signal := range []os.Signal{os.Interrupt, syscall.SIGTERM} {
 		t.Run(signal.String(), func(t *testing.T) {
 			w := newWorkspace(t)
 			cmd := w.command("run", "p.yaml", "--stats", "s.json")
@@ -80,21 +80,6 @@ func TestASignalDrainsAndEndsWithStatus0(t *testing.T) {
 				t.Errorf("%d files, with the statistics %+v", w.count("out/*"), s)
 			}
 		})
-	}
-}
-
-func TestAHangupIsIgnoredUnderNohup(t *testing.T) {
-	w := newWorkspace(t)
-	cmd := w.command("run", "p.yaml", "--frames", "20", "--set", "cam.live=true", "--stats", "s.json")
-	nohup, err := exec.LookPath("nohup")
-	w.must(err)
-	cmd.Path, cmd.Args = nohup, append([]string{nohup}, cmd.Args...)
-	w.must(cmd.Start())
-	w.await("a frame", func() bool { return w.count("out/*.png") > 0 })
-	w.must(cmd.Process.Signal(syscall.SIGHUP))
-	w.must(cmd.Wait())
-	if s := w.stats("s.json"); s.Stages["cam"].Frames != 20 {
-		t.Errorf("the statistics are %+v", s)
 	}
 }
 
@@ -202,11 +187,8 @@ func TestRepeatedSignalsEndARunThatCannotDrain(t *testing.T) {
 func TestOneRequestDeliveredTwiceCountsOnce(t *testing.T) {
 	var i interrupts
 	now := time.Now()
-	got := [4]int{
-		i.count(syscall.SIGHUP, now), i.count(os.Interrupt, now.Add(time.Millisecond)),
-		i.count(syscall.SIGHUP, now.Add(time.Second)), i.count(os.Interrupt, now.Add(time.Second)),
-	}
-	if got != [4]int{1, 0, 0, 2} {
+	got := [3]int{i.count(now), i.count(now.Add(time.Millisecond)), i.count(now.Add(time.Second))}
+	if got != [3]int{1, 0, 2} {
 		t.Errorf("the signals count as %v", got)
 	}
 }

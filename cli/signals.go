@@ -21,17 +21,13 @@ type interrupts struct {
 func catchSignals() *interrupts {
 	i := &interrupts{caught: make(chan os.Signal, 2)}
 	signal.Notify(i.caught, os.Interrupt, syscall.SIGTERM)
-	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
-		signal.Notify(i.caught, syscall.SIGHUP)
-	}
 	signal.Ignore(syscall.SIGPIPE) // the files matter more than a log that nobody reads
 	return i
 }
 
-// count numbers the signal just caught from 1. It returns 0 for an echo, and for a hangup
-// that is not the first: the shell and the kernel each send one, and neither is impatience.
-func (i *interrupts) count(caught os.Signal, now time.Time) int {
-	if i.seen > 0 && (caught == syscall.SIGHUP || now.Sub(i.last) < signalEcho) {
+// count numbers the signal just caught from 1. It returns 0 for an echo.
+func (i *interrupts) count(now time.Time) int {
+	if i.seen > 0 && now.Sub(i.last) < signalEcho {
 		return 0
 	}
 	i.seen, i.last = i.seen+1, now

@@ -18,6 +18,9 @@ func summary(plan *pipeline.Plan, stats pipeline.Stats) string {
 	for _, stage := range plan.Stages {
 		s := stats.Stages[stage.Name]
 		stages.row(stage.Name, s.Frames, fmt.Sprintf("%.1f", s.FPS), spreadText(s.Busy), spreadText(s.Latency))
+		if s.Errors > 0 {
+			stages.note(fmt.Sprintf("%s, failures: %d, the last: %s", s.State, s.Errors, s.Error))
+		}
 		if s.Copies > 0 {
 			stages.note(copiesText(int(s.Copies)) + " inside the source")
 		}

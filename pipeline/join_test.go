@@ -67,7 +67,7 @@ func (r *timedReader) Read(ctx context.Context) (*frame.Frame, error) {
 }
 
 func (r *timedReader) Info() pipeline.SourceInfo {
-	return pipeline.SourceInfo{Live: r.live, FPS: r.fps}
+	return pipeline.SourceInfo{Live: r.live, NoReopen: true, FPS: r.fps}
 }
 func (*timedReader) Progress() pipeline.Progress { return pipeline.Progress{} }
 func (*timedReader) Close() error                { return nil }
