@@ -17,6 +17,7 @@ import (
 func All() []pipeline.Stage {
 	return []pipeline.Stage{
 		capture.Camera{},
+		capture.RTSP{},
 		capture.File{},
 		capture.Test{},
 		capture.GStreamer{},

@@ -16,6 +16,7 @@ type Config struct {
 	// Launch is a fragment in gst-launch syntax, which is decoded if it is not raw video.
 	// It stands in place of Chain and Decode.
 	Launch string
+	Input  *Input // if set, it comes before the chain
 	Chain  []Element
 	Decode bool // the chain gives encoded data
 	// Images is the media type, if each buffer of the first element is one image file.
@@ -112,6 +113,9 @@ func (p *Pipeline) build(c Config) error {
 	if c.Launch != "" {
 		c.Decode = C.eg_gives_raw(p.c.last) == 0
 	}
+	if c.Input != nil {
+		c.Chain = append([]Element{inputElement}, c.Chain...)
+	}
 	for _, e := range c.Chain {
 		element, err := e.create()
 		if err != nil {
@@ -139,6 +143,9 @@ func (p *Pipeline) build(c Config) error {
 	}
 	if C.eg_start(p.c) == 0 {
 		return p.failure()
+	}
+	if c.Input != nil {
+		c.Input.attach(p.c.first)
 	}
 	return nil
 }

@@ -121,9 +121,13 @@ func RawCaps(name string, size image.Point, color frame.Color) string {
 	if bayerFormats[name] != 0 {
 		media = "video/x-bayer"
 	}
-	caps := fmt.Sprintf("%s,format=%s,width=%d,height=%d", media, name, size.X, size.Y)
+	return fmt.Sprintf("%s,format=%s,width=%d,height=%d%s", media, name, size.X, size.Y, colorimetry(color))
+}
+
+// colorimetry is a field to append to caps.
+func colorimetry(color frame.Color) string {
 	if color == (frame.Color{}) {
-		return caps
+		return ""
 	}
 	span := [...]int{frame.Limited: C.GST_VIDEO_COLOR_RANGE_16_235, frame.Full: C.GST_VIDEO_COLOR_RANGE_0_255}
 	matrix := [...]int{
@@ -131,5 +135,5 @@ func RawCaps(name string, size image.Point, color frame.Color) string {
 		frame.BT709:  C.GST_VIDEO_COLOR_MATRIX_BT709,
 		frame.BT2020: C.GST_VIDEO_COLOR_MATRIX_BT2020,
 	}
-	return fmt.Sprintf("%s,colorimetry=(string)%d:%d:0:0", caps, span[color.Range], matrix[color.Matrix])
+	return fmt.Sprintf(",colorimetry=(string)%d:%d:0:0", span[color.Range], matrix[color.Matrix])
 }

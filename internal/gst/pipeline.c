@@ -144,3 +144,13 @@ void eg_push(eg_pipeline *p, eg_picture *picture) {
 	if (gst_app_src_push_buffer(GST_APP_SRC(p->first), gst_buffer_ref(picture->frame.buffer)) != GST_FLOW_OK)
 		eg_fail(p, "the converter takes no more frames");
 }
+
+void eg_feed(GstElement *source, const char *new_caps, const void *data, gsize size, gint64 pts, gint64 dts) {
+	if (new_caps)
+		gst_util_set_object_arg(G_OBJECT(source), "caps", new_caps);
+	GstBuffer *buffer = gst_buffer_new_allocate(NULL, size, NULL);
+	gst_buffer_fill(buffer, 0, data, size);
+	GST_BUFFER_PTS(buffer) = pts;
+	GST_BUFFER_DTS(buffer) = dts;
+	gst_app_src_push_buffer(GST_APP_SRC(source), buffer);
+}

@@ -91,6 +91,8 @@ void eg_fail_on(eg_pipeline *p, GstMessage *message);
 char *eg_text(eg_pipeline *p, char **field, gboolean clear);
 gint64 eg_duration(eg_pipeline *p);
 void eg_push(eg_pipeline *p, eg_picture *picture);
+// Copies data into an appsrc. The caps are NULL if they stay.
+void eg_feed(GstElement *source, const char *new_caps, const void *data, gsize size, gint64 pts, gint64 dts);
 
 // build.c
 

@@ -112,7 +112,7 @@ func (c Camera) openAmong(ctx context.Context, env *pipeline.SourceEnv, nodes []
 		if err != nil {
 			return nil, &pipeline.KeyError{Key: "device", Err: err}
 		}
-		return r, nil
+		return cameraReader{r, c}, nil
 	}
 	if unfit != nil {
 		return nil, oneOf(unfit)
@@ -166,6 +166,7 @@ func (c Camera) prepareV4L2(env *pipeline.SourceEnv, n node) (recipe, error) {
 	}
 	from := c.recipe(n.path, n.Name, mode, env.Holds)
 	from.info.Notes = append(from.info.Notes, tuned.notes...)
+	from.controls = &v4l2Controls{n.path, n.Controls}
 	return from, tuned.apply()
 }
 
@@ -215,6 +216,9 @@ func cameraEnded(frames int, cause error) error {
 }
 
 func (c Camera) fallBack(ctx context.Context, env *pipeline.SourceEnv, why error) (pipeline.Reader, error) {
+	if env.Reopened { // Whatever steers by these frames would take the test picture for the world.
+		return nil, fmt.Errorf("the camera has not come back: %w", why)
+	}
 	if c.Fallback != TestFallback {
 		return nil, pipeline.KeyErrorf("device", "no camera: %w; connect one, or set fallback: test", why)
 	}

@@ -35,6 +35,12 @@ func TestWithoutACamera(t *testing.T) {
 		t.Errorf("got %s with %+v", got.Format, r.Info())
 	}
 	wantText(t, strings.Join(r.Info().Fallbacks, ""), absent, "test picture")
+	if !r.Info().NoReopen {
+		t.Error("the test picture would be opened again")
+	}
+
+	_, err = Camera{Device: absent, Fallback: TestFallback}.Open(t.Context(), &pipeline.SourceEnv{Reopened: true})
+	wantError(t, err, absent, "has not come back")
 }
 
 func TestACameraCanBeAssumed(t *testing.T) {

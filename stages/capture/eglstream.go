@@ -57,7 +57,7 @@ func (e EGLStream) Assume(m *pipeline.Machine) (f frame.Format, info pipeline.So
 
 func (e EGLStream) describe() (pipeline.SourceInfo, error) {
 	view, err := e.view()
-	return pipeline.SourceInfo{Live: true, Scarce: true, OnGPU: true, Clock: "the arrival", View: view}, err
+	return pipeline.SourceInfo{Live: true, NoReopen: true, Scarce: true, OnGPU: true, Clock: "the arrival", View: view}, err
 }
 
 func (e EGLStream) formatOf(size image.Point) frame.Format {

@@ -76,8 +76,8 @@ func TestALiveSourceKeepsTheNewestFrame(t *testing.T) {
 				last = next(t, r)
 				time.Sleep(10 * period)
 			}
-			if err := r.Close(); err != nil || !r.Info().Live {
-				t.Fatalf("closing gave %v, and live is %v", err, r.Info().Live)
+			if err := r.Close(); err != nil || !r.Info().Live || r.Info().NoReopen == (name == "gstreamer") {
+				t.Fatalf("closing gave %v, with %+v", err, r.Info())
 			}
 			// Every frame up to the last one read was either read or counted.
 			made := int((last.time+period/2)/period) + 1

@@ -16,6 +16,8 @@ type loan struct {
 
 // loans reuses loans, so that it allocates only when more frames are out than ever before.
 type loans struct {
+	bare bool // its frames have no pixels to give back
+
 	mu   sync.Mutex
 	idle []*loan
 }
@@ -31,10 +33,11 @@ func (s *loans) get() *loan {
 	l := &loan{}
 	l.frame = frame.Borrow(func(f *frame.Frame) {
 		f.Buffer, f.Meta = frame.Buffer{}, frame.Meta{}
-		if l.original != nil {
+		clear(f.Packets)
+		if f.Packets = f.Packets[:0]; l.original != nil {
 			l.original.Release()
 			l.original = nil
-		} else {
+		} else if !s.bare {
 			l.picture.Release()
 		}
 		s.put(l)

@@ -102,7 +102,7 @@ const pacedClock = "when each frame falls due"
 
 func (p *paced) Info() pipeline.SourceInfo {
 	info := p.info
-	info.Live, info.Clock = true, pacedClock
+	info.Live, info.NoReopen, info.Clock = true, true, pacedClock
 	return info
 }
 

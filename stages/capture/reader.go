@@ -34,6 +34,9 @@ type recipe struct {
 	// ended judges a pass that gave so many frames and then stopped, with a cause or with nil.
 	// Without it, the cause stands.
 	ended func(frames int, cause error) error
+	// stamps, if set, times a frame by its picture's timestamp, which is negative if unknown.
+	stamps   func(f *frame.Frame, stamp time.Duration)
+	controls *v4l2Controls // nil unless they can be set while it streams
 }
 
 // reader reads a GStreamer pipeline.
@@ -170,6 +173,10 @@ func (r *reader) locate(p *gst.Picture) (frame.Buffer, error) {
 }
 
 func (r *reader) stamp(f *frame.Frame, stamp, duration, age time.Duration) {
+	if r.stamps != nil {
+		r.stamps(f, stamp)
+		return
+	}
 	f.Time = r.timeline.next(stamp, duration, r.shape.in.FPS) + r.TimeOffset
 	f.Captured = time.Now()
 	if r.info.Live {

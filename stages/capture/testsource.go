@@ -42,7 +42,7 @@ func (t Test) Assume(*pipeline.Machine) (frame.Format, pipeline.SourceInfo, erro
 		format.Color = t.over(gst.Untagged(format.Size))
 	}
 	if info.Live {
-		info.Clock = pacedClock
+		info.NoReopen, info.Clock = true, pacedClock
 	}
 	var err error
 	info.View, err = t.view()
