@@ -194,10 +194,10 @@ func TestOneRequestDeliveredTwiceCountsOnce(t *testing.T) {
 }
 
 // onTerminal gives the command a terminal of this width, and returns the other end.
-func (w workspace) onTerminal(cmd *exec.Cmd, columns uint16) io.Reader {
+func (w workspace) onTerminal(cmd *exec.Cmd, columns uint16) io.ReadCloser {
 	master, err := os.OpenFile("/dev/ptmx", os.O_RDWR|syscall.O_NOCTTY, 0)
 	w.must(err)
-	w.Cleanup(func() { w.must(master.Close()) })
+	w.Cleanup(func() { _ = master.Close() }) // a test may have hung up
 	fd := int(master.Fd())
 	w.must(unix.IoctlSetPointerInt(fd, unix.TIOCSPTLCK, 0))
 	w.must(unix.IoctlSetWinsize(fd, unix.TIOCSWINSZ, &unix.Winsize{Row: 24, Col: columns}))

@@ -50,7 +50,7 @@ func (r *term) runParts() {
 	defer running.Wait()
 	parts := r.parts()
 	for _, p := range parts {
-		running.Go(func() { r.open(p) })
+		r.open(p, &running)
 	}
 	var ready []*part
 	if !r.reloaded { // else nothing is worth keeping a part from its frames for
@@ -78,16 +78,17 @@ func (r *term) runParts() {
 	}
 }
 
-func (r *term) open(p *part) {
-	defer close(p.opened)
+// open starts on the first frame of each of a part's sources that has given none.
+func (r *term) open(p *part, running *sync.WaitGroup) {
 	var opening, trying sync.WaitGroup
 	p.running.Store(int32(len(p.taps)))
 	trying.Add(len(p.taps))
 	for _, t := range p.taps {
 		tried := sync.OnceFunc(trying.Done)
+		t.line.serve(r, t.node, tried)
 		opening.Go(func() {
 			defer tried()
-			if t.line.serve(r, t.node, tried); !t.opened.Load() {
+			if !t.opened.Load() {
 				r.openTap(t)
 			}
 			select {
@@ -96,9 +97,12 @@ func (r *term) open(p *part) {
 			}
 		})
 	}
-	trying.Wait()
-	close(p.tried)
-	opening.Wait()
+	running.Go(func() {
+		trying.Wait()
+		close(p.tried)
+		opening.Wait()
+		close(p.opened)
+	})
 }
 
 func (r *term) openTap(t *tap) {
