@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/url"
 	"strings"
@@ -31,7 +32,6 @@ const (
 	dialTime = 2 * time.Second
 	// answerTime covers all the requests up to PLAY, and then the wait for any video.
 	answerTime = 5 * time.Second
-	keyTime    = 30 * time.Second
 	// udpBuffer holds the burst of a large keyframe. The kernel caps it at net.core.rmem_max.
 	udpBuffer = 4 << 20
 )
@@ -174,8 +174,8 @@ func (s *Session) choose(offer *description.Session) (*description.Media, format
 }
 
 func (s *Session) awaitKey(ctx context.Context, udp bool) error {
-	for _, limit := range []time.Duration{answerTime, keyTime - answerTime} {
-		s.timer.Reset(limit)
+	for patient := true; ; patient = false {
+		s.timer.Reset(answerTime)
 		select {
 		case <-s.queue.filled:
 			s.First = s.queue.first()
@@ -194,11 +194,10 @@ func (s *Session) awaitKey(ctx context.Context, udp bool) error {
 			return fmt.Errorf("no video came within %v; a firewall may stop UDP, so try TCP", answerTime)
 		case !heard:
 			return fmt.Errorf("no video came within %v", answerTime)
-		case damage != nil:
+		case damage != nil && !patient:
 			return fmt.Errorf("no whole keyframe came: %w", damage)
 		}
 	}
-	return fmt.Errorf("no keyframe with its parameter sets came within %v; shorten the camera's keyframe interval", keyTime)
 }
 
 func explain(err error) error {
@@ -213,13 +212,15 @@ func explain(err error) error {
 		return ErrTransport
 	case status.Code == base.StatusNotFound:
 		return errors.New("it has no stream at this path (404)")
+	case errors.Is(err, io.EOF): // To a pipeline, that error would be a source's orderly end.
+		return errors.New("the camera hung up")
 	case errors.Is(err, syscall.ECONNREFUSED):
 		return errors.New("nothing listens there; check the address, and that the camera is on")
 	}
 	return err
 }
 
-func (s *Session) lost() error { return fmt.Errorf("the connection was lost: %w", s.cause) }
+func (s *Session) lost() error { return fmt.Errorf("the connection was lost: %w", explain(s.cause)) }
 
 // Next returns the next picture in decoding order, once it is due. Those that came before a failure
 // are given before its error. If ctx ends first, none is lost.
