@@ -36,10 +36,41 @@ type claim struct {
 	settings.Path
 	node    *Node // nil for the pipeline's own file
 	folder  string
-	counter numbered.Pattern // of names in the folder
+	counter namer // of names in the folder; nil for a single file
 	// files has an input's files. For a numbered output it has samples, and where the links
 	// among its files lead.
 	files []string
+}
+
+// namer is a pattern for the names of many files.
+type namer interface {
+	Name(n uint64) string
+	Matches(name string) bool
+}
+
+// seriesWriter is a stage whose output's path stands for a [numbered.Series].
+type seriesWriter interface{ WritesSeries() }
+
+// namerOf returns the pattern in the last element of a path, if there is one. The stage reports
+// one that is wrong.
+func namerOf(n *Node, p settings.Path, name string) (_ namer, single string) {
+	if n == nil {
+		return nil, name
+	}
+	if _, ok := n.stage.(seriesWriter); ok && p.Writes {
+		if series, err := numbered.ParseSeries(name); err == nil {
+			return series, ""
+		}
+	}
+	// An input that has exactly this name is no pattern.
+	if _, missing := os.Lstat(p.Name); p.Numbered && (p.Writes || missing != nil) {
+		if counter, err := numbered.Parse(name); err == nil && counter.Counts() {
+			return counter, ""
+		} else if err == nil {
+			return nil, counter.Name(0)
+		}
+	}
+	return nil, name
 }
 
 // claims lists the inputs, and then the outputs.
@@ -66,13 +97,7 @@ func (g *Graph) claims(skip map[*Node]bool) []claim {
 func newClaim(n *Node, p settings.Path) claim {
 	folder, name := filepath.Split(p.Name)
 	c := claim{Path: p, node: n, folder: realPath(folder)}
-	// An input that has exactly this name is no pattern.
-	if _, missing := os.Lstat(p.Name); p.Numbered && (p.Writes || missing != nil) {
-		if counter, err := numbered.Parse(name); err == nil { // else the stage reports it
-			c.counter, name = counter, counter.Name(0)
-		}
-	}
-	if c.counter.Counts() {
+	if c.counter, name = namerOf(n, p, name); c.counter != nil {
 		c.listFiles()
 	} else if info, err := os.Stat(folder + name); err != nil || info.Mode()&fs.ModeCharDevice == 0 { // all may share /dev/null
 		c.files = []string{realPath(folder + name)}
@@ -101,7 +126,7 @@ func (c *claim) listFiles() {
 // covers reports whether this output writes the file.
 func (c claim) covers(file string) bool {
 	_, listed := slices.BinarySearch(c.files, file)
-	return listed || c.counter.Matches(filepath.Base(file)) && filepath.Dir(file) == c.folder
+	return listed || c.counter != nil && c.counter.Matches(filepath.Base(file)) && filepath.Dir(file) == c.folder
 }
 
 // check holds this output against other claims.

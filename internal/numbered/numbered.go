@@ -1,4 +1,4 @@
-// Package numbered names files by a counter, as in "out/%05d.png". It keeps no state, so
+// Package numbered names files by a counter, as in "out/%05d.png" or "out/{n}.mp4". It keeps no state, so
 // any goroutine may call it.
 package numbered
 

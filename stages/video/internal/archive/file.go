@@ -1,0 +1,109 @@
+package archive
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/eglpipe/eglpipe/frame"
+	"github.com/eglpipe/eglpipe/stages/video/internal/container"
+)
+
+// syncPause is the least time between two syncs of a file, which spares flash memory.
+const syncPause = 200 * time.Millisecond
+
+// file is a recording that is being written. It is locked until it is sealed.
+type file struct {
+	*container.Writer
+	handle *os.File
+	entry  *entry
+
+	written        chan struct{}
+	ended, settled chan struct{}
+}
+
+func newFile(handle *os.File, h container.Header, e *entry) *file {
+	return &file{
+		Writer: container.NewWriter(handle, h), handle: handle, entry: e,
+		written: make(chan struct{}, 1), ended: make(chan struct{}), settled: make(chan struct{}),
+	}
+}
+
+func (f *file) write(packets []frame.Packet, next time.Duration) error {
+	err := f.Write(packets, next)
+	f.entry.size = f.Size()
+	select {
+	case f.written <- struct{}{}:
+	default:
+	}
+	return explain(f.handle.Name(), err)
+}
+
+// close leaves what takes long to [file.settle].
+func (f *file) close(lasts time.Duration) error {
+	defer close(f.ended)
+	err := f.End(lasts)
+	f.entry.size = f.Size()
+	return explain(f.handle.Name(), err)
+}
+
+// settle brings what is written to the disk, and at last seals the file.
+func (f *file) settle(fail func(error)) {
+	defer close(f.settled)
+	if folder, err := os.Open(filepath.Dir(f.handle.Name())); err == nil {
+		_, _ = folder.Sync(), folder.Close() // not every file system can, and the file's own sync reports a bad disk
+	}
+	pause := time.NewTicker(syncPause)
+	defer pause.Stop()
+	for awaits(f.written, f.ended) {
+		fail(explain(f.handle.Name(), f.handle.Sync()))
+		awaits(pause.C, f.ended)
+	}
+	fail(explain(f.handle.Name(), errors.Join(f.Seal(), f.handle.Close())))
+}
+
+func awaits[T any](c <-chan T, ended <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	case <-ended:
+		return false
+	}
+}
+
+// wait returns once a closed file is sealed, or at once for none.
+func (f *file) wait() {
+	if f != nil {
+		<-f.settled
+	}
+}
+
+// lock claims an open file, and reports false if another recorder has. A file system without
+// locks refuses nobody.
+func lock(f *os.File) bool {
+	return !errors.Is(syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK)
+}
+
+// IsFull reports whether an error comes from a disk that has no room.
+func IsFull(err error) bool { return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) }
+
+func explain(path string, err error) error {
+	if err == nil {
+		return nil
+	}
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	advice := ""
+	switch {
+	case IsFull(err):
+		advice = "; free some room on the disk, or set max_disk to less than it holds"
+	case errors.Is(err, syscall.EFBIG):
+		advice = "; set segment, so that no file grows this large"
+	}
+	return fmt.Errorf("cannot write %s: %w%s", path, err, advice)
+}
