@@ -11,6 +11,7 @@ import (
 	"github.com/eglpipe/eglpipe/stages/display"
 	"github.com/eglpipe/eglpipe/stages/link"
 	"github.com/eglpipe/eglpipe/stages/output"
+	"github.com/eglpipe/eglpipe/stages/video"
 )
 
 // All returns a new list of the built-in stages, to which a program may add its own.
@@ -44,6 +45,7 @@ func All() []pipeline.Stage {
 		display.Shader{},
 		display.Display{},
 		output.Images{},
+		video.Record{},
 		link.Publish{},
 		output.Discard{},
 	}

@@ -38,8 +38,10 @@ func (m *mp4) header(b []byte, end *extent) []byte {
 	identity := u32(one, 0, 0, 0, one, 0, 0, 0, 1<<30)
 	size := m.Track.size
 	var edits []byte
-	if m.delay > 0 { // the first picture is shown at 0, although B-frames have it decoded earlier
-		edits = box("edts", box("elst", u32(1<<24, 1), duration, u64(m.delay), u32(one)))
+	if m.delay > 0 {
+		// B-frames have the first picture decoded before it is shown, at 0. The edit has no length,
+		// which stands for all: with one, GStreamer drops a last picture.
+		edits = box("edts", box("elst", u32(1<<24, 1), u64(0), u64(m.delay), u32(one)))
 	}
 	samples := box("stbl", box("stsd", u32(0, 1), m.sampleEntry()),
 		box("stts", zeros[:8]), box("stsc", zeros[:8]), box("stsz", zeros[:12]), box("stco", zeros[:8]))

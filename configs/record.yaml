@@ -1,0 +1,23 @@
+# Records a camera in files of a minute, within 10 GB, and keeps a clip of whatever moves.
+name: record
+stages:
+  cam:
+    type: camera
+    fallback: test
+  all:
+    type: record
+    from: cam
+    path: ../out/all/{n}-{time}.mp4 # paths are relative to this file
+    segment: 1m
+    max_disk: 10G # the oldest files go first
+  moves:
+    type: motion
+    from: cam
+  clips:
+    type: record
+    from: cam
+    path: ../out/clips/{time}.mp4
+    trigger: moves
+    before: 3s
+    after: 5s
+    max_disk: 2G
