@@ -113,7 +113,7 @@ func (b *inbox) findUseless() (*wire, loss) {
 		if why := w.doom(f); why != notLost {
 			return w, why
 		}
-		if w.judge(f) && w.verdict != notLost {
+		if w.isRefused() {
 			return w, w.verdict
 		}
 		if b.task.contract.Join == ByTime {

@@ -94,7 +94,11 @@ func faultyGraph(b pipeline.Backend, mistake string) *pipeline.Graph {
 	good := Kernel{Source: ofPixel("return f.in[0].at(x, y);")}
 	bad := Kernel{Source: "int deep(int n) { volatile int v[99] = {n}; return n ? deep(n + 1) + v[0] : 0; }\n" + ofPixel("if (f.seq == 2) { "+mistake+"; }\nreturn f.in[0].at(x, y);")}
 	cam := g.Add("cam", rig.Source{Pictures: []rig.Picture{noise(frame.RGBA, image.Pt(321, 241), 1)}, Frames: 50})
-	g.Add("sink", rig.Collect(new([]rig.Picture)), g.Add("after", good, g.Add("bad", bad, g.Add("before", good, cam))))
+	faulty := g.Add("bad", bad, g.Add("before", good, cam))
+	sink := g.Add("sink", rig.Collect(new([]rig.Picture)), g.Add("after", good, faulty))
+	if b == pipeline.CUDA { // no policy outlives a fault there
+		faulty.OnError, sink.OnError = pipeline.RestartOnError, pipeline.DisableOnError
+	}
 	return g
 }
 
@@ -147,6 +151,8 @@ type witness struct {
 	frame.Witness
 }
 
+func (witness) Faulted(err error) bool { return errors.Is(err, errBroken) }
+
 func (witness) Suspects(err error) ([]string, error) {
 	if errors.Is(err, errBroken) {
 		return []string{"first", "second"}, errBroken
@@ -168,7 +174,8 @@ func TestARunBlamesTheDevicesSuspectsForAFaultAlone(t *testing.T) {
 		g := &pipeline.Graph{Backend: pipeline.CPU}
 		cam := g.Add("cam", rig.Source{Pictures: []rig.Picture{noise(frame.RGB, image.Pt(4, 4), 1)}})
 		second := g.Add("second", Convert{frame.BGRA}, g.Add("first", witnessed{Convert{frame.RGBA}}, cam))
-		g.Add("noticer", pipeline.Sink(func(context.Context, *frame.Frame) error { return fmt.Errorf("waiting: %w", failure) }), second)
+		g.Add("noticer", pipeline.Sink(func(context.Context, *frame.Frame) error { return fmt.Errorf("waiting: %w", failure) }), second).OnError =
+			map[error]pipeline.OnError{errBroken: pipeline.RestartOnError}[failure] // which a fault overrules
 		expectBlame(t, g.Run(t.Context()), want[0], want[1])
 	}
 }
