@@ -119,11 +119,12 @@ func (l *layout) tuneLaunches() {
 	}
 }
 
-// canBatch reports whether a step gives its stream nothing but launches.
+// canBatch reports whether a step gives its stream nothing but launches. It must not follow one
+// that passes its input on, because letting go of such a frame waits for work that is still held back.
 func (l *layout) canBatch(s *step) bool {
 	return l.runsOnGPU(s) && s.kernel() != nil && !s.isSink() && !s.contract.Passes && s.places[0].memory != Managed &&
 		!slices.ContainsFunc(s.in, func(k *link) bool {
-			return k.staging != nil || k.via == frame.EGLStream || k.place.memory == Managed
+			return k.staging != nil || k.via == frame.EGLStream || k.place.memory == Managed || k.length == 0 && k.from.contract.Passes
 		})
 }
 
