@@ -42,6 +42,7 @@ func (r *term) execute(l *layout, p *part) bool {
 		}
 	})
 	chains := e.build()
+	defer e.openPeepholes()()
 	defer context.AfterFunc(r.work, func() {
 		for _, c := range chains {
 			c.inbox.abort()
@@ -183,6 +184,7 @@ func (e *execution) pour(t *task) {
 		}
 		f.View = t.feed.View
 		t.announce(f)
+		t.peek(f)
 		read := e.now()
 		captured := f.Captured.Sub(e.epoch)
 		t.trace.begin(f)

@@ -36,7 +36,7 @@ func (h *histogram) spread() Spread {
 	}
 	longest := float64(h.longest.Load())
 	ms := func(ns float64) float64 { return math.Round(min(ns, longest)) / 1e6 }
-	return Spread{P50: ms(h.at((total + 1) / 2)), P99: ms(h.at((total*99 + 99) / 100)), Max: ms(longest)}
+	return Spread{P50: ms(h.at((total + 1) / 2)), P99: ms(h.at((total*99 + 99) / 100)), Max: ms(longest), bins: h.bins()}
 }
 
 // at returns the middle of the bucket that holds the duration with this rank, from 1.

@@ -35,8 +35,9 @@ type step struct {
 	chain    int
 	notes    []string
 
-	fused  []*step // the stages behind it whose work it does too
-	launch choice
+	fused   []*step // the stages behind it whose work it does too
+	unfused []step  // itself, those and any conversions, as each would run alone
+	launch  choice
 	// A row of launches from the one to the other is replayed as a CUDA graph.
 	opensBatch, closesBatch bool
 }

@@ -52,6 +52,10 @@ func (l *layout) barrier(k *link) string {
 // absorb makes a step do the work of its only reader too.
 func (s *step) absorb(next *step, work Work) {
 	k := next.in[0]
+	if s.unfused == nil {
+		s.unfused = []step{*s}
+	}
+	s.unfused = append(s.unfused, *next)
 	s.contract.Work, s.contract.Arrays = work, s.contract.Arrays && next.contract.Arrays
 	s.in[0].needs.Gathers = s.in[0].needs.Gathers || k.needs.Gathers
 	s.feed, s.out = next.feed, next.out

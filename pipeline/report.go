@@ -72,6 +72,8 @@ type StageStats struct {
 	Copies        uint64  `json:"copies,omitempty"`
 	DriverDropped *uint64 `json:"driver_dropped,omitempty"` // for a source
 	Progress      float64 `json:"progress,omitempty"`       // through a file, from 0 to 1
+	// PeekCopies counts the copies that [Run.Peek] has made of its frames.
+	PeekCopies uint64 `json:"preview_copies,omitempty"`
 }
 
 // EdgeStats counts what crossed one edge.
@@ -93,4 +95,6 @@ type Spread struct {
 	P50 float64 `json:"p50"`
 	P99 float64 `json:"p99"`
 	Max float64 `json:"max"`
+
+	bins *[]bin
 }

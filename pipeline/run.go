@@ -32,6 +32,8 @@ type Run struct {
 	current atomic.Pointer[term]
 	reloads chan reload
 
+	peepholes peepholes
+
 	result error
 	done   chan struct{}
 }

@@ -19,6 +19,7 @@ type stageCounts struct {
 type tally struct {
 	frames        atomic.Uint64
 	copies        atomic.Uint64 // inside a source
+	peekCopies    atomic.Uint64 // from any goroutine
 	begun         atomic.Int64  // the start of the first frame, as a time of the run
 	first, last   atomic.Int64  // the finish of the first and the latest frame
 	busy, latency histogram
@@ -75,6 +76,7 @@ func (r *term) stats() Stats {
 	inputs := map[[2]string]*edgeCounts{}
 	for n, c := range r.counts {
 		s := StageStats{Frames: c.frames.Load(), Copies: c.copies.Load(), Busy: c.busy.spread(), Latency: c.latency.spread()}
+		s.PeekCopies = c.peekCopies.Load()
 		if s.Frames > 0 {
 			first, last = min(first, c.begun.Load()), max(last, c.last.Load())
 		}

@@ -28,6 +28,7 @@ type task struct {
 	fusedCounts []*stageCounts
 	trail       *trail // set if an edge awaits its results
 	aliases     aliases
+	peeks       peeks
 
 	inputs []*frame.Frame // as they arrive, with a reference each
 	given  []*frame.Frame // as the worker sees them
@@ -150,7 +151,7 @@ func (t *task) process(clock *time.Duration) (err error) {
 			t.announce(out)
 		}
 	}
-	if out != nil {
+	if t.peek(out); out != nil {
 		_, err = t.outlet.send(c.work, out)
 	}
 	return err
