@@ -33,7 +33,7 @@ type companion interface {
 }
 
 func companions() []companion {
-	return []companion{&traceFile{}}
+	return []companion{&traceFile{}, &webServer{}}
 }
 
 func runCommand(types []pipeline.Stage) *cobra.Command {

@@ -24,6 +24,9 @@ func summary(plan *pipeline.Plan, stats pipeline.Stats) string {
 		if s.Copies > 0 {
 			stages.note(copiesText(int(s.Copies)) + " inside the source")
 		}
+		if s.PeekCopies > 0 {
+			stages.note(copiesText(int(s.PeekCopies)) + " for previews")
+		}
 		if s.Skew != nil {
 			stages.note(fmt.Sprintf("skew between its inputs, p50/p99/max: %s / %.2f ms", spreadText(*s.Skew), s.Skew.Max))
 		}
