@@ -20,7 +20,7 @@ func (c *chain) copyInto(ctx context.Context, p *place, src *frame.Frame) (*fram
 	if p.from.onlyGL() || p.image != nil && !p.arrays || p.memory != Device && src.Memory != Device {
 		err = copyOnCPU(ctx, dst, src)
 	} else {
-		err = c.copyOnGPU(ctx, dst, src)
+		err = copyOnGPU(ctx, c.stream, c.timer, dst, src)
 	}
 	if err != nil {
 		dst.Release()
@@ -46,14 +46,13 @@ func copyOnCPU(ctx context.Context, dst, src *frame.Frame) error {
 	return nil
 }
 
-func (c *chain) copyOnGPU(ctx context.Context, dst, src *frame.Frame) error {
-	s := c.stream
+func copyOnGPU(ctx context.Context, s frame.Stream, timer *gpuTrace, dst, src *frame.Frame) error {
 	if err := errors.Join(beginRead(ctx, s, src), beginWrite(ctx, s, dst)); err != nil {
 		return err
 	}
-	c.timer.startCopy(dst)
+	timer.startCopy(dst)
 	err := errors.Join(s.Copy(dst, src), detach(s, src), detach(s, dst))
-	c.timer.stop()
+	timer.stop()
 	fence, signalErr := s.Signal()
 	src.EndRead(fence)
 	dst.EndWrite(fence)

@@ -95,7 +95,7 @@ func (h *peephole) copy(ctx context.Context, s frame.Stream, dst, src *frame.Fra
 	describeLike(dst, src)
 	h.counts.peekCopies.Add(1)
 	if p := &src.Planes[0]; dst.Memory == Device || p.Data == nil && (p.Ptr != 0 || p.Array != 0) {
-		return copyOnGPU(ctx, s, dst, src)
+		return copyOnGPU(ctx, s, nil, dst, src)
 	}
 	return copyOnCPU(ctx, dst, src)
 }

@@ -8,7 +8,9 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/eglpipe/eglpipe/frame"
@@ -173,4 +175,53 @@ func TestPeekFollowsAReload(t *testing.T) {
 	if _, err := run.Peek(ctx, "sink"); err != nil || run.Stats().Stages["sink"].PeekCopies != 2 {
 		t.Errorf("after the reload: %v, with %d copies", err, run.Stats().Stages["sink"].PeekCopies)
 	}
+}
+
+// fusing is an operator that fuses with its like, and counts its open workers.
+type fusing struct{ open *atomic.Int32 }
+
+func (fusing) Spec() pipeline.Spec { return pipeline.Spec{Type: "fusing"} }
+
+func (f fusing) Plan(in []pipeline.Feed, _ *pipeline.Machine) (pipeline.Contract, error) {
+	return pipeline.Contract{Format: in[0].Format, Work: f}, nil
+}
+
+func (f fusing) Fuse(pipeline.Work) (pipeline.Work, bool) { return f, true }
+
+func (f fusing) Start(*pipeline.Env) (pipeline.Worker, error) {
+	f.open.Add(1)
+	return f, nil
+}
+
+func (fusing) Process(context.Context, []*frame.Frame, *frame.Frame) error { return nil }
+
+func (f fusing) Close() error {
+	f.open.Add(-1)
+	return nil
+}
+
+func TestWhatAPeekOpensIsClosedOnceNobodyLooks(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		stage, g := fusing{new(atomic.Int32)}, pipeline.New()
+		g.Add("second", stage, g.Add("first", stage, g.Add("cam", liveSource(1000, 10))))
+		ctx, run := startPeeked(t, g)
+		expect := func(when string, want int32) {
+			if got := stage.open.Load(); got != want {
+				t.Errorf("%s, %d workers are open, want %d", when, got, want)
+			}
+		}
+		for _, pause := range []time.Duration{4 * time.Second, 6 * time.Second, 0} {
+			if _, err := run.Peek(ctx, "first"); err != nil {
+				t.Fatal(err)
+			}
+			if time.Sleep(pause); pause < 5*time.Second {
+				expect("soon after a look", 2)
+			} else {
+				expect("long after a look", 1)
+			}
+		}
+		run.Stop()
+		<-run.Done()
+		expect("after the run", 0)
+	})
 }
