@@ -38,9 +38,6 @@ func TestOnlyLoopbackAddressesGoWithoutAToken(t *testing.T) {
 
 func TestHTTPRefusesBeforeAnyFrame(t *testing.T) {
 	w := newWorkspace(t)
-	if os.Getenv(tokenVariable) != "" {
-		t.Fatal("unset " + tokenVariable)
-	}
 	_, log := w.pipectl(2, "run", "p.yaml", "--frames", "1", "--http", "192.0.2.1:0") // an address that no machine has
 	w.expect(log, "token in EGLPIPE_HTTP_TOKEN")
 

@@ -93,7 +93,7 @@ func (w workspace) command(args ...string) *exec.Cmd {
 	w.Cleanup(cancel)
 	cmd := testkit.Self(ctx, args...)
 	cmd.Dir = w.dir
-	cmd.Env = append(os.Environ(), asCommand+"=1", "DISPLAY=", "WAYLAND_DISPLAY=", "TERM=xterm", "XDG_CACHE_HOME="+filepath.Join(w.dir, "cache"), "GORACE=atexit_sleep_ms=0")
+	cmd.Env = append(os.Environ(), asCommand+"=1", tokenVariable+"=", "DISPLAY=", "WAYLAND_DISPLAY=", "TERM=xterm", "XDG_CACHE_HOME="+filepath.Join(w.dir, "cache"), "GORACE=atexit_sleep_ms=0")
 	if cache, err := os.UserCacheDir(); err == nil && os.Getenv("GST_REGISTRY") == "" {
 		// GStreamer would otherwise scan its plugins into each test's own cache.
 		cmd.Env = append(cmd.Env, "GST_REGISTRY="+filepath.Join(cache, "gstreamer-1.0", "registry.pipectl-test.bin"))

@@ -97,7 +97,8 @@ func (b browser) shoot(name string) {
 }
 
 // The canvas's colour, in steps that JPEG's error does not reach.
-const shownColor = `picture.hidden ? "" : picture.getContext("2d").getImageData(9, 9, 1, 1).data.slice(0, 3).map((v) => Math.round(v / 50) * 50)`
+const shownColor = `picture.hidden ? "" : ((c) => (c.drawImage(picture, 0, 0), c.getImageData(9, 9, 1, 1)))(new OffscreenCanvas(10, 10).getContext("2d"))
+	.data.slice(0, 3).map((v) => Math.round(v / 50) * 50)`
 
 func crowded() *pipeline.Graph {
 	g := &pipeline.Graph{Name: strings.Repeat("a long name ", 30)}
@@ -188,10 +189,12 @@ func TestThePageInChromium(t *testing.T) {
 	b.await(`document.querySelectorAll("li").length`, "30")
 	b.await(textOf("#reason"), `there is no stage "cam"`)
 	for _, width := range []int64{1280, 360} {
-		b.do(chromedp.EmulateViewport(width, 720), chromedp.KeyEvent(kb.Escape), chromedp.KeyEvent(kb.End), chromedp.KeyEvent(kb.Enter))
+		b.do(chromedp.EmulateViewport(width, 720))
+		b.await("innerWidth", fmt.Sprint(width))
+		b.do(chromedp.KeyEvent(kb.Escape), chromedp.KeyEvent(kb.End), chromedp.KeyEvent(kb.Enter))
 		b.await(shownColor, "250,0,250")
-		b.await(`[...document.querySelectorAll("body *")].filter((e) => e.getBoundingClientRect().right > innerWidth).length`, "0")
-		b.await(`((e, box = e.getBoundingClientRect()) => e.contains(document.elementFromPoint(box.x + 9, box.y + 9)))(document.activeElement)`, "true")
 		b.shoot(fmt.Sprint("thirty-", width))
+		b.await(`[...document.querySelectorAll("html, header, li, aside")].filter((e) => e.scrollWidth > e.clientWidth).length`, "0")
+		b.await(`((e, box = e.getBoundingClientRect()) => e.contains(document.elementFromPoint(box.x + 9, box.y + 9)))(document.activeElement)`, "true")
 	}
 }

@@ -70,7 +70,7 @@ function build() {
     return [name, {item, line, edges, error, lane: lanes.get(name)}];
   }));
   byId('stages').replaceChildren(...[...rows.values()].map((row) => row.item));
-  rows.get(focused)?.line.element.focus();
+  rows.get(focused)?.line.element.focus({preventScroll: true});
 }
 
 function drop(total, recent, reason) {
@@ -83,6 +83,7 @@ const copies = (n) => make('span', n ? 'copies some' : 'copies', n ? count(n, 'c
 
 function showEdge(line, from, e) {
   const writer = make('span', 'from', 'from ', make('b', '', from));
+  writer.title = from;
   line.kind = !e ? 'unplanned' : e.fused ? 'fused' : e.memory;
   line.idle = !e?.recent.fps;
   if (!e || e.fused) {
@@ -91,7 +92,7 @@ function showEdge(line, from, e) {
     fill(line.what, writer, make('span', `tag ${e.memory}`, e.memory), make('span', 'via', e.via), copies(e.copies_per_frame));
   }
   fill(line.rate, e && rate(e.recent.fps));
-  fill(line.time, e?.recent.wait_ms.max && `+${millis(e.recent.wait_ms.p50)}`);
+  fill(line.time, !line.idle && e.recent.wait_ms.max && `+${millis(e.recent.wait_ms.p50)}`);
   fill(line.drops, ...Object.entries(e?.dropped_by ?? {}).map(([why, n]) => drop(n, e.recent.dropped_by[why], why)));
 }
 
@@ -117,7 +118,7 @@ function showStage(stage) {
 function drawRails() {
   const lanes = 1 + Math.max(0, ...[...rows.values()].map((row) => row.lane));
   const width = byId('track').clientWidth;
-  const pitch = Math.min(width < 600 ? 14 : 22, width / 4 / lanes);
+  const pitch = Math.min(width < 600 ? 12 : 22, width / 5 / lanes);
   byId('graph').style.setProperty('--rails', `${Math.round(30 + (lanes - 1) * pitch + 6)}px`);
   const top = byId('track').getBoundingClientRect().top;
   const level = (line) => {
@@ -133,7 +134,6 @@ function drawRails() {
       // The longer of two edges that share a lane lies below the shorter.
       const d = railPath(stop(rows.get(from)), level(line), to);
       paths.unshift(makeSVG('path', {d, class: `${line.kind}${line.idle ? ' idle' : ''}`}));
-      paths.unshift(makeSVG('path', {d, class: 'bed'}));
     }
     dots.push(makeSVG('circle', {cx: to.x, cy: to.y, r: name === chosen ? 7 : 5.5, class: row.state}));
   }
@@ -157,7 +157,8 @@ function showFacts() {
   for (const e of stage.from.map((from) => edgeOf(from, chosen)).filter(Boolean)) {
     facts.push([`From ${e.from}`,
       e.fused ? e.format : `${e.format} in ${e.memory} memory, via ${e.via}`,
-      e.queue && `a queue of ${e.queue}, ${e.on_full}${e.recent.wait_ms.max ? `: ${spread(e.recent.wait_ms)}` : ''}`,
+      e.queue && `a queue of ${e.queue}, ${e.on_full}`,
+      e.recent.wait_ms.max && `waits ${spread(e.recent.wait_ms)}`,
       e.copies && `${count(e.copies, 'copy', 'copies')} so far, ${(e.copied_bytes / 2 ** 20).toFixed(1)} MiB`,
       e.skipped && `${e.skipped.toLocaleString('en')} skipped by its when`,
       e.note]);
@@ -175,10 +176,9 @@ function showHealth(kind, text) {
 
 function show() {
   const next = JSON.stringify(status.stages.map((s) => [s.name, s.from]));
-  if (next !== shape) {
-    shape = next;
-    build();
-  }
+  const rebuilt = next !== shape;
+  shape = next;
+  if (rebuilt) build();
   fill(byId('name'), status.name || 'eglpipe');
   fill(byId('machine'), status.stats.backend === 'cuda' ? `cuda · ${status.device}` : status.stats.backend);
   const states = Object.values(status.stats.stages).map((s) => s.state);
@@ -191,8 +191,19 @@ function show() {
   } else {
     showHealth('ended', 'ended');
   }
-  status.stages.forEach(showStage);
-  showChoice();
+  holdingStill(rows.get(chosen)?.line.element, () => {
+    status.stages.forEach(showStage);
+    showChoice();
+  });
+  if (rebuilt) rows.get(chosen)?.line.element.scrollIntoView({block: 'nearest'});
+}
+
+// holdingStill keeps an element where it is on the screen, while the rows above it grow or shrink.
+function holdingStill(element, change) {
+  const before = element?.getBoundingClientRect().top;
+  change();
+  const moved = element?.getBoundingClientRect().top - before;
+  if (moved && scrollY > 0 && before > 0 && before < innerHeight) scrollBy(0, moved);
 }
 
 function showChoice() {
@@ -265,7 +276,7 @@ function choose(name) {
   fill(byId('caption'));
   fill(byId('reason'), 'waiting for a frame');
   showChoice();
-  rows.get(name)?.item.scrollIntoView({block: 'nearest'});
+  rows.get(name)?.line.element.scrollIntoView({block: 'nearest'});
   if (name) watch(name, watching.signal);
 }
 
