@@ -26,6 +26,7 @@ type execution struct {
 	planned  context.Context
 	endPlan  context.CancelFunc
 	outdated atomic.Bool // another plan must follow
+	horizon  *horizon    // nil unless files are joined by time
 }
 
 // execute runs one part of a plan until its sources end or change, and reports whether it is outdated.
@@ -43,6 +44,9 @@ func (r *term) execute(l *layout, p *part) bool {
 	})
 	chains := e.build()
 	defer e.openPeepholes()()
+	var release func()
+	e.horizon, release = e.newHorizon()
+	defer release()
 	defer context.AfterFunc(r.work, func() {
 		for _, c := range chains {
 			c.inbox.abort()
@@ -65,7 +69,11 @@ func (r *term) execute(l *layout, p *part) bool {
 		c.inbox.empty()
 	}
 	for p, pool := range e.pools {
-		if err := pool.Close(); err != nil && !e.ownerOf(p).isDown() {
+		switch err, owner := pool.Close(), e.ownerOf(p); {
+		case err == nil || owner.isDown():
+		case owner != nil && owner.policy(err) != StopOnError:
+			owner.goDown(err)
+		default:
 			r.record(err)
 		}
 	}
@@ -177,7 +185,7 @@ func (e *execution) allocator(s *step, p *place) func(frame.Format) (frame.Buffe
 func (e *execution) pour(t *task) {
 	tap := e.taps[t.node]
 	for !tap.ended {
-		f, err := tap.read(e.planned)
+		f, err := e.read(t, tap)
 		if err != nil {
 			e.endOfReading(tap, err)
 			return
@@ -201,6 +209,13 @@ func (e *execution) pour(t *task) {
 	}
 }
 
+func (e *execution) read(t *task, tap *tap) (*frame.Frame, error) {
+	if e.horizon != nil && !t.feed.Live {
+		return e.horizon.read(tap)
+	}
+	return tap.read(e.planned)
+}
+
 func (e *execution) endOfReading(t *tap, err error) {
 	switch {
 	case errors.Is(err, errNewFormat):
@@ -219,11 +234,11 @@ func (e *execution) endOfReading(t *tap, err error) {
 		e.fail(t.node, err)
 	default:
 		t.failed.Store(true)
-		// The frames before a cut are still delivered.
-		e.record(t.node.blame(err))
 		if t.ended = true; e.part.running.Add(-1) > 0 && t.node.OnError == AutoOnError && e.tolerates(t.node) {
+			e.spared.CompareAndSwap(nil, t.node.blame(err))
 			e.outlive(t.node, err, DisableOnError, 0)
-		} else {
+		} else { // the frames before a cut are still delivered
+			e.record(t.node.blame(err))
 			e.wind()
 		}
 	}

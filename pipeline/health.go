@@ -41,6 +41,13 @@ func (h *health) set(s State)     { h.state.Store(uint32(s)) }
 // move changes the state if it is from.
 func (h *health) move(from, to State) bool { return h.state.CompareAndSwap(uint32(from), uint32(to)) }
 
+// reset is for a stage that is to be opened afresh.
+func (h *health) reset() {
+	h.set(Waiting)
+	h.worked.Store(false)
+	h.asleep.Store(false)
+}
+
 func (h *health) report(s *StageStats) {
 	if s.State = State(h.state.Load()); s.State != Disabled {
 		if late := h.late.Load(); late != nil {
@@ -129,11 +136,12 @@ func (r *term) allDisabled() bool {
 	dead, read := map[string]bool{}, map[string]bool{}
 	order := r.graph.inOrder()
 	for _, n := range order {
-		fed := len(n.from) == 0
-		for _, e := range n.from {
-			fed, read[e.Stage] = fed || !dead[e.Stage], true
+		fed, starved := len(n.from) == 0, false
+		for i, e := range n.from {
+			optional := n.stage.Spec().Partial || r.counts[n].inputs[i].optional.Load()
+			fed, starved, read[e.Stage] = fed || !dead[e.Stage], starved || dead[e.Stage] && !optional, true
 		}
-		dead[n.name] = !fed || r.counts[n].health.is(Disabled)
+		dead[n.name] = !fed || starved || r.counts[n].health.is(Disabled)
 	}
 	return !slices.ContainsFunc(order, func(n *Node) bool { return !read[n.name] && !dead[n.name] })
 }

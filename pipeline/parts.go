@@ -88,7 +88,7 @@ func (r *term) open(p *part, running *sync.WaitGroup) {
 		t.line.serve(r, t.node, tried)
 		opening.Go(func() {
 			defer tried()
-			if !t.opened.Load() {
+			if !t.opened.Load() && !t.failed.Load() {
 				r.openTap(t)
 			}
 			select {

@@ -44,5 +44,6 @@ func (s *step) linksInto(links []*link) []*link {
 func (k *link) leavesGaps() bool {
 	a := k.ask
 	return a.MaxFPS > 0 || a.When != "" || a.MaxAge > 0 || a.OnFull == DropOldest || a.OnFull == DropNewest ||
+		k.to.node.OnError == RestartOnError || k.to.node.OnError == DisableOnError ||
 		k.to.contract.Join == ByTime && len(k.to.in) > 1
 }

@@ -42,13 +42,12 @@ func (r *term) reload(g *Graph) (*term, error) {
 	if r.reading.Err() != nil {
 		return r, ErrEnded
 	}
-	for n, c := range r.counts {
-		if late := c.health.late.Load(); late != nil && *late == Hung {
-			return r, n.blame(errors.New("it hangs, so the frames on their way cannot arrive"))
-		}
-	}
 	s, err := r.succession(g)
 	if err != nil {
+		return r, err
+	}
+	if err := r.awaitCalls(); err != nil {
+		s.cancel()
 		return r, err
 	}
 	r.passing.Store(true)
@@ -67,10 +66,27 @@ func (r *term) reload(g *Graph) (*term, error) {
 	if lost != nil {
 		return next, errors.Join(err, lost)
 	}
+	back.recall(r)
 	restored := back.complete()
 	restored.vouchFor(s)
 	restored.launch()
 	return restored, err
+}
+
+// awaitCalls lets the calls that are under way return while frames still flow, because one of
+// them may be the start of a hang.
+func (r *term) awaitCalls() error {
+	for returned := r.watches.underWay(); r.reading.Err() == nil; time.Sleep(round / 10) {
+		for n, c := range r.counts {
+			if late := c.health.late.Load(); late != nil && *late == Hung {
+				return n.blame(errors.New("it hangs, so the frames on their way cannot arrive"))
+			}
+		}
+		if returned() {
+			return nil
+		}
+	}
+	return ErrEnded
 }
 
 // trial waits until the term has proved itself, or has failed and ended.
@@ -97,6 +113,20 @@ func (r *term) trial() error {
 		return r.failure()
 	}
 	return nil
+}
+
+// drainsAfter reports whether the frames on their way must arrive although a stage's failure ends
+// the term: another may follow it, and a file would not give them again.
+func (r *term) drainsAfter(err error) (drains bool) {
+	if !r.passing.Load() || r.work.Err() != nil || r.brokeDevice(err) {
+		return false
+	}
+	r.planning.Lock()
+	defer r.planning.Unlock()
+	for _, o := range r.openings {
+		drains = drains || !o.info.Live
+	}
+	return drains
 }
 
 // succession is a term that is ready to follow another.
@@ -165,7 +195,8 @@ func (s *succession) compare(n, old *Node) (err error) {
 func sameSettings(a, b Stage) bool {
 	if x, ok := a.(Inlet); ok {
 		y, ok := b.(Inlet)
-		x.opened, y.opened = nil, nil
+		ok = ok && (x.Device == nil) == (y.Device == nil) // functions cannot be compared
+		x.opened, y.opened, x.Device, y.Device = nil, nil, nil, nil
 		return ok && reflect.DeepEqual(x, y)
 	}
 	return reflect.DeepEqual(a, b)
@@ -222,8 +253,8 @@ func (s *succession) complete() *term {
 		}
 		s.proven[n.name] = p
 	}
-	closed := func(n *Node, err error) {
-		if err != nil {
+	shut := func(n *Node, call func() error) {
+		if err := old.closeInTime(old.reading, n, call); err != nil {
 			n.logger(old.options.Log).Error(err.Error())
 		}
 	}
@@ -239,16 +270,16 @@ func (s *succession) complete() *term {
 	}
 	for _, n := range old.graph.nodes {
 		if tap := old.taps[n]; tap != nil && !staying[n] {
-			closed(n, tap.close())
+			shut(n, tap.close)
 		}
-		closed(n, old.closeKept(n))
+		shut(n, func() error { return old.closeKept(n) })
 	}
 	for n := range next.taps {
 		if tap := old.taps[s.before[n]]; tap != nil {
 			next.taps[n] = tap.passTo(n, s.same[n], next.options.Frames)
 		}
 	}
-	if !s.sameDevice && old.device != nil {
+	if !s.sameDevice && old.device != nil && !old.stuck.Load() {
 		if err := old.device.Close(); err != nil {
 			old.options.Log.Error(err.Error())
 		}
@@ -269,19 +300,43 @@ func (s *succession) passCounts(n, was *Node) {
 		}
 	}
 	if !s.same[n] {
-		c.health.set(Waiting)
-		c.health.worked.Store(false)
-		c.health.asleep.Store(false)
+		c.health.reset()
+	} else if len(n.from) > 0 { // its source may be another now
+		c.health.move(Ended, Waiting)
+	}
+}
+
+// recall gives the way back to a term's graph the counts and the clocks that the graph on trial
+// had no stage or edge for.
+func (s *succession) recall(origin *term) {
+	for n, was := range origin.counts {
+		c := s.next.counts[n]
+		for i := range c.inputs {
+			c.inputs[i].edgeTally = was.inputs[i].edgeTally
+		}
+		if s.before[n] == nil {
+			c.tally = was.tally
+			c.health.reset()
+		}
+		if tap := origin.taps[n]; tap != nil && s.old.taps[s.before[n]] == nil {
+			s.next.taps[n] = tap.passTo(n, false, origin.options.Frames)
+		}
 	}
 }
 
 // vouchFor tells a term that restores an earlier one's graph what its stages could do then, so that
 // a camera or a disk that has gone meanwhile is a fault to outlive, and no mistake in the file.
+// A source that was lost for good stays so.
 func (r *term) vouchFor(s *succession) {
 	for n, c := range r.counts {
 		p := s.proven[n.name]
 		if c.health.worked.Store(p.worked); p.source != nil {
 			r.taps[n].line.opened, r.taps[n].line.info = true, *p.source
+		}
+		if was := s.old.taps[n]; was != nil && was.failed.Load() && !r.taps[n].opened.Load() {
+			r.taps[n].failed.Store(true)
+			r.spared.Store(s.old.spared.Load())
+			c.health.set(Disabled)
 		}
 	}
 }

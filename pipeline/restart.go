@@ -75,12 +75,26 @@ func (t *task) attempt(clock *time.Duration) {
 
 // loseInputs tells the joins ahead of frames that will go no further.
 func (t *task) loseInputs(count bool) {
+	t.forgetResults()
 	for i, f := range t.inputs {
 		if f == nil {
 			continue
 		}
 		if t.wires[i].tell(f, stageDown); count && t.contract.Join != Latest { // which gives a frame many times
 			t.wires[i].counts.lost[stageDown].Add(1)
+		}
+	}
+}
+
+// forgetResults closes each when that names the step, or one that its frames would have reached.
+func (t *task) forgetResults() {
+	t.counts.found.Store(false)
+	for _, fused := range t.fusedCounts {
+		fused.found.Store(false)
+	}
+	for _, w := range t.outlet.wires {
+		if w.to.numberedBy() == w.link {
+			w.reader.forgetResults()
 		}
 	}
 }
@@ -108,7 +122,12 @@ func (t *task) failed(err error) {
 func (t *task) goDown(err error) bool {
 	c := t.chain
 	policy := t.policy(err)
-	if policy == StopOnError {
+	if policy == StopOnError && c.drainsAfter(err) {
+		t.down.Store(true)
+		c.record(t.node.blame(err))
+		c.wind()
+		return false
+	} else if policy == StopOnError {
 		c.fail(t.node, err)
 		return false
 	}
@@ -119,7 +138,6 @@ func (t *task) goDown(err error) bool {
 	if !t.isLive() {
 		longest = 0 // a file does not wait, so every frame gets a try
 	}
-	t.counts.found.Store(false)
 	if c.outlive(t.node, err, policy, longest); t.ownsPools() {
 		t.counts.health.asleep.Store(true)
 		c.planAgain()

@@ -64,6 +64,9 @@ func (g *Graph) start(ctx context.Context, o Options, prepare func(*term) error)
 		if t.record(prepare(t)); t.failure() == nil {
 			t = r.supervise(t)
 		}
+		if lost := t.spared.Load(); lost != nil {
+			t.record(lost)
+		}
 		t.record(ctx.Err())
 		t.close()
 		r.result = t.failure()

@@ -35,12 +35,13 @@ func StreamOf(ctx context.Context) frame.Stream {
 type sinkWorker struct {
 	call   Sink
 	stream frame.Stream
-	ctx    context.Context // the run's, with the stream; made once, since that allocates
+	// ctx is given with the stream. It is made again only after a watchdog has ended that, since it allocates.
+	given, ctx context.Context
 }
 
 func (w *sinkWorker) Process(ctx context.Context, in []*frame.Frame, _ *frame.Frame) error {
-	if w.ctx == nil {
-		w.ctx = context.WithValue(ctx, streamKey{}, w.stream)
+	if ctx != w.given {
+		w.given, w.ctx = ctx, context.WithValue(ctx, streamKey{}, w.stream)
 	}
 	return w.call(w.ctx, in[0])
 }

@@ -51,8 +51,9 @@ func (c *stageCounts) count(start, finish, captured time.Duration) {
 
 type edgeCounts struct {
 	*edgeTally
-	trail   *trail
-	thinner thinner // of its max_fps, wherever a plan applies that
+	trail    *trail
+	thinner  thinner     // of its max_fps, wherever a plan applies that
+	optional atomic.Bool // its reader works on without its frames
 }
 
 type edgeTally struct {

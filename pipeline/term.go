@@ -39,6 +39,8 @@ type term struct {
 
 	mu  sync.Mutex
 	err error // the first failure, which the others follow from
+	// spared is the loss of a source that the rest can do without. It is the run's result, but ends nothing.
+	spared atomic.Pointer[Error]
 }
 
 func (r *Run) newTerm(g *Graph) *term {
@@ -98,12 +100,13 @@ func (r *term) close() {
 		return
 	}
 	for _, n := range r.graph.nodes {
+		r.counts[n].health.move(Running, Ended)
 		if tap := r.taps[n]; tap != nil {
-			r.failOn(n, tap.close())
+			r.failOn(n, r.closeInTime(r.stopping, n, tap.close))
 		}
-		r.failOn(n, r.closeKept(n))
+		r.failOn(n, r.closeInTime(r.stopping, n, func() error { return r.closeKept(n) }))
 	}
-	if r.device != nil && r.surveyed.Load() != nil { // else it is only lent
+	if r.device != nil && !r.stuck.Load() && r.surveyed.Load() != nil { // else it is only lent
 		r.record(r.device.Close())
 	}
 }

@@ -24,6 +24,7 @@ type mark struct {
 	number uint64 // the frame's, plus one
 	time   time.Duration
 	found  bool
+	down   bool // a stage that had failed lost it, which ends the results
 }
 
 func (t *trail) markOf(seq uint64) *mark { return &t.marks[seq%uint64(len(t.marks))] }
@@ -37,10 +38,10 @@ func (t *trail) arrive(f *frame.Frame) {
 }
 
 // lose records a frame that will not come, perhaps ahead of some that still may.
-func (t *trail) lose(f *frame.Frame) {
+func (t *trail) lose(f *frame.Frame, why loss) {
 	t.mu.Lock()
 	if f.Seq >= t.next {
-		*t.markOf(f.Seq) = mark{number: f.Seq + 1, time: f.Time}
+		*t.markOf(f.Seq) = mark{number: f.Seq + 1, time: f.Time, down: why == stageDown}
 		t.advance()
 	}
 	t.mu.Unlock()
@@ -49,6 +50,7 @@ func (t *trail) lose(f *frame.Frame) {
 
 func (t *trail) advance() {
 	for m := t.markOf(t.next); m.number == t.next+1; m = t.markOf(t.next) {
+		t.found = t.found && !m.down
 		m.found, t.time = t.found, m.time
 		t.next++
 	}

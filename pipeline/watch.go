@@ -117,6 +117,23 @@ func (s *watches) remove(w *watch) {
 	w.release()
 }
 
+// underWay returns a test of whether the calls that stages are in now have returned. It leaves
+// out the sources' waits for a frame.
+func (s *watches) underWay() (returned func() bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	turns := map[*watch]uint64{}
+	for w := range s.set {
+		if turn := w.turn.Load(); turn%2 == 1 && !w.rule.Load().quiet {
+			turns[w] = turn
+		}
+	}
+	return func() bool {
+		maps.DeleteFunc(turns, func(w *watch, turn uint64) bool { return w.turn.Load() != turn })
+		return len(turns) == 0
+	}
+}
+
 func (w *watch) forgive() {
 	if w.reported {
 		w.health.late.Store(nil)
@@ -193,6 +210,29 @@ func (r *term) reportLate(w *watch, d *deadline) {
 	w.health.late.Store(&state)
 	if d.stops {
 		r.fail(w.node, w.hangs(d))
+	}
+}
+
+// closeInTime watches a close when no patrol is left to. It gives up on one that is late, once
+// patient has ended.
+func (r *term) closeInTime(patient context.Context, n *Node, call func() error) error {
+	closed := make(chan error, 1)
+	go func() { closed <- call() }()
+	select {
+	case err := <-closed:
+		return err
+	case <-time.After(closing.after):
+	}
+	hang := (&watch{waited: closing.after}).hangs(closing)
+	if patient.Err() == nil {
+		n.logger(r.options.Log).Error(hang.Error())
+	}
+	select {
+	case err := <-closed:
+		return err
+	case <-patient.Done():
+		r.stuck.Store(true)
+		return hang
 	}
 }
 

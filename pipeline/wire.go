@@ -40,6 +40,9 @@ func newWire(k *link, reader *task, gates map[*step]*gate) *wire {
 		link: k, reader: reader, counts: &reader.counts.inputs[k.route.index],
 		only: gates[k.serves], queue: queue{waiting: make([]queued, 0, k.length+2)},
 	}
+	if c := k.to.contract; !k.to.inserted {
+		w.counts.optional.Store(c.Join == Each || c.Join == Latest && (c.NewSource || k.route.index > 0))
+	}
 	for _, r := range k.thins {
 		t := &reader.chain.counts[r.reader].inputs[r.index].thinner
 		t.setRates(r.reader.from[r.index].MaxFPS, k.from.feed.FPS)
@@ -127,7 +130,7 @@ func (w *wire) tell(f *frame.Frame, why loss) {
 		g.lose(f.Seq, why)
 	}
 	for _, t := range w.trails {
-		t.lose(f)
+		t.lose(f, why)
 	}
 }
 
