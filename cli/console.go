@@ -1,20 +1,26 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
 	"strings"
 	"sync"
 
+	"github.com/spf13/cobra"
 	"golang.org/x/term"
+
+	"github.com/eglpipe/eglpipe/pipeline"
 )
 
 // console keeps a status line below the log. Any goroutine may use it.
 type console struct {
 	out      *os.File
 	terminal bool
+	json     *slog.Logger // nil for text
 
 	mu     sync.Mutex
 	status string
@@ -26,7 +32,55 @@ func newConsole(out *os.File) *console {
 	return &console{out: out, terminal: term.IsTerminal(int(out.Fd())) && os.Getenv("TERM") != "dumb"}
 }
 
+type consoleKey struct{}
+
+// consoleOf returns the console that Main has given to the commands.
+func consoleOf(cmd *cobra.Command) *console { return cmd.Context().Value(consoleKey{}).(*console) }
+
+func (c *console) logger() *slog.Logger { return cmp.Or(c.json, slog.New(logHandler{console: c})) }
+
+// summarize ends a run.
+func (c *console) summarize(plan *pipeline.Plan, stats pipeline.Stats) {
+	if c.json != nil {
+		c.json.Info("summary", "stats", stats)
+	} else {
+		c.println(summary(plan, stats))
+	}
+}
+
+// fail says why the command ends with a status. help is the command whose help may explain it, if any.
+func (c *console) fail(err error, status int, help string) {
+	problems, several := errors.AsType[pipeline.Problems](err)
+	switch {
+	case several && c.json != nil:
+		for _, p := range problems {
+			c.json.Error(p.Error(), failureAttrs(p, status)...)
+		}
+	case several:
+		for _, p := range problems {
+			c.println(paragraph(p.Error()))
+		}
+	case c.json != nil:
+		c.json.Error(err.Error(), failureAttrs(err, status)...)
+	case help != "":
+		c.println(fmt.Sprintf("pipectl: %s\nSee '%s --help'.", paragraph(err.Error()), help))
+	default:
+		c.println("pipectl: " + paragraph(err.Error()))
+	}
+}
+
+func failureAttrs(err error, status int) []any {
+	if owned, ok := errors.AsType[*pipeline.Error](err); ok && owned.Stage != "" {
+		return []any{"stage", owned.Stage, "status", status}
+	}
+	return []any{"status", status}
+}
+
 func (c *console) println(text string) {
+	if c.json != nil {
+		c.json.Info(text)
+		return
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	erase := ""

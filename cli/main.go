@@ -5,6 +5,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -36,22 +37,27 @@ func Main(types []pipeline.Stage) (status int) {
 	root := newRoot(types)
 	parsed := false
 	root.PersistentPreRun = func(*cobra.Command, []string) { parsed = true }
-	cmd, err := root.ExecuteC()
+	console := newConsole(os.Stderr)
+	if wantsJSON(os.Args[1:]) {
+		restore, err := console.useJSON()
+		if err != nil {
+			console.fail(err, exitFailed, "")
+			return exitFailed
+		}
+		defer restore()
+	}
+	cmd, err := root.ExecuteContextC(context.WithValue(context.Background(), consoleKey{}, console))
 	if err == nil {
 		return 0
 	}
-	if problems, ok := errors.AsType[pipeline.Problems](err); ok {
-		for _, p := range problems {
-			fmt.Fprintln(os.Stderr, paragraph(p.Error()))
-		}
-		return exitWrong
+	status, help := exitFailed, ""
+	if _, ok := errors.AsType[pipeline.Problems](err); ok {
+		status = exitWrong
+	} else if _, wrong := errors.AsType[wrongCall](err); wrong || !parsed {
+		status, help = exitWrong, cmd.CommandPath()
 	}
-	fmt.Fprintln(os.Stderr, "pipectl:", paragraph(err.Error()))
-	if _, wrong := errors.AsType[wrongCall](err); wrong || !parsed {
-		fmt.Fprintf(os.Stderr, "See '%s --help'.\n", cmd.CommandPath())
-		return exitWrong
-	}
-	return exitFailed
+	console.fail(err, status, help)
+	return status
 }
 
 func newRoot(types []pipeline.Stage) *cobra.Command {

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"log/slog"
-	"os"
 	"sync"
 	"time"
 
@@ -33,7 +31,7 @@ type companion interface {
 }
 
 func companions() []companion {
-	return []companion{&traceFile{}, &webServer{}}
+	return []companion{&traceFile{}, &webServer{}, &service{}}
 }
 
 func runCommand(types []pipeline.Stage) *cobra.Command {
@@ -50,6 +48,7 @@ func runCommand(types []pipeline.Stage) *cobra.Command {
 	cmd.Flags().Uint64Var(&r.options.Frames, "frames", 0, "end every source after `N` frames")
 	cmd.Flags().DurationVar(&r.options.Duration, "duration", 0, "stop this long after the start, such as 10s or 5m")
 	cmd.Flags().StringVar(&r.statsPath, "stats", "", "write the statistics to `OUT.json` at the end, also after a failure")
+	new(logFormat).declare(cmd.Flags()) // which Main has read
 	for _, c := range r.beside {
 		c.declare(cmd)
 	}
@@ -76,8 +75,8 @@ func (r *runner) run(cmd *cobra.Command, args []string) (err error) {
 		}
 	}
 
-	console := newConsole(os.Stderr)
-	r.options.Log = slog.New(logHandler{console: console})
+	console := consoleOf(cmd)
+	r.options.Log = console.logger()
 	g.Tuning = loadTuning(cmd)
 	for _, c := range r.beside {
 		if err := c.open(g, &r.options); err != nil {
@@ -103,7 +102,7 @@ func (r *runner) run(cmd *cobra.Command, args []string) (err error) {
 	stats := run.Stats()
 	statsErr := r.writeStats(stats, err)
 	if plan := run.Plan(); plan != nil {
-		console.println(summary(plan, stats))
+		console.summarize(plan, stats)
 	} else if err == nil {
 		console.println("Stopped before every source had given a frame.")
 	}

@@ -24,7 +24,7 @@ func loadTuning(cmd *cobra.Command) *pipeline.Tuning {
 	}
 	tuning, err := pipeline.LoadTuning(path)
 	if err != nil {
-		fmt.Fprintf(cmd.ErrOrStderr(), "warning: ignoring the cache of pipectl tune, which the next tuning replaces: %s\n", plain(err.Error()))
+		consoleOf(cmd).logger().Warn("ignoring the cache of pipectl tune, which the next tuning replaces: " + err.Error())
 	}
 	return tuning
 }

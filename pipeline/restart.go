@@ -82,6 +82,7 @@ func (t *task) loseInputs(count bool) {
 		}
 		if t.wires[i].tell(f, stageDown); count && t.contract.Join != Latest { // which gives a frame many times
 			t.wires[i].counts.lost[stageDown].Add(1)
+			t.wires[i].trace.lost(f, stageDown)
 		}
 	}
 }

@@ -92,6 +92,9 @@ func (r *Run) supervise(t *term) *term {
 // Stop ends the sources. The frames on their way still arrive, and the run does not fail.
 func (r *Run) Stop() { r.halt(nil) }
 
+// Stopping is closed once the run is on its way to its end, for whatever reason.
+func (r *Run) Stopping() <-chan struct{} { return r.stopping.Done() }
+
 // Done is closed once the run has ended and every stage is closed.
 func (r *Run) Done() <-chan struct{} { return r.done }
 
