@@ -2,73 +2,28 @@ package display
 
 import (
 	"errors"
-	"fmt"
-	"io"
-	"os"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
-	"github.com/eglpipe/eglpipe/internal/settings"
-	"github.com/eglpipe/eglpipe/pipeline"
+	"github.com/eglpipe/eglpipe/internal/usertext"
 )
 
 const maxShaderBytes = 512 << 10
 
+var shaderText = usertext.Kind{Noun: "shader", Wanted: "the shader's GLSL source", Marks: "{#\n", MaxBytes: maxShaderBytes}
+
 // load reads the shader, and finds what it declares.
 func (s Shader) load() (*glsl, error) {
-	text := s.Source
-	switch {
-	case s.Source != "" && s.File != "":
-		return nil, pipeline.KeyErrorf("file", "source and file both give the shader; remove one")
-	case s.Source == "" && s.File == "":
-		return nil, errors.New("a shader needs its text as source, or the name of a file")
-	case s.File != "":
-		var err error
-		if text, err = readShader(s.File); err != nil {
-			return nil, &pipeline.KeyError{Key: "file", Err: err}
-		}
-	case !strings.ContainsAny(text, "{#\n"):
-		return nil, s.blame(0, fmt.Sprintf("%s is not a shader's text; the name of a file goes under file", settings.Quote(text)))
-	}
-	if len(text) > maxShaderBytes {
-		return nil, s.blame(0, fmt.Sprintf("the shader is larger than %d KiB, which is the limit", maxShaderBytes>>10))
-	}
-	text, _, err := transform.String(unicode.BOMOverride(unicode.UTF8.NewDecoder()), text)
-	if err != nil || strings.ContainsRune(text, 0) {
-		return nil, s.blame(0, "this is not text; give the shader's GLSL source")
-	}
-	return parseGLSL(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), s.blame)
-}
-
-func readShader(path string) (string, error) {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() { // it is read more than once
-		return "", fmt.Errorf("%s is not a regular file", path)
-	}
-	f, err := os.Open(path)
+	text, err := shaderText.Read(s.Source, s.File)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	data, err := io.ReadAll(io.LimitReader(f, maxShaderBytes+1))
-	return string(data), errors.Join(err, f.Close())
+	return parseGLSL(text, s.blame)
 }
 
-// blame gives a fault the line of the user's text, which is 0 where it has none.
-func (s Shader) blame(line int, fault string) error {
-	switch {
-	case s.File != "" && line > 0:
-		return pipeline.KeyErrorf("file", "%s:%d: %s", s.File, line, fault)
-	case s.File != "":
-		return pipeline.KeyErrorf("file", "%s: %s", s.File, fault)
-	case line > 0:
-		return &pipeline.KeyError{Key: "source", Line: line, Err: fmt.Errorf("line %d of source: %s", line, fault)}
-	}
-	return pipeline.KeyErrorf("source", "%s", fault)
-}
+func (s Shader) blame(line int, fault string) error { return usertext.Blame(s.File, line, fault) }
 
 // logLine matches Mesa's "0:12(5): error: text", NVIDIA's "0(12) : error C1503: text" and the
 // "ERROR: 0:12: text" of most others.

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/eglpipe/eglpipe/pipeline"
+	"github.com/eglpipe/eglpipe/internal/usertext"
 )
 
 const (
@@ -17,18 +17,7 @@ const (
 	maxFaults = 10
 )
 
-// blame gives a fault the line of the user's text, which is 0 where it has none.
-func (c *Code) blame(line int, fault string) error {
-	switch {
-	case c.file != "" && line > 0:
-		return pipeline.KeyErrorf("file", "%s:%d: %s", c.file, line, fault)
-	case c.file != "":
-		return pipeline.KeyErrorf("file", "%s: %s", c.file, fault)
-	case line > 0:
-		return &pipeline.KeyError{Key: "source", Line: line, Err: fmt.Errorf("line %d of source: %s", line, fault)}
-	}
-	return pipeline.KeyErrorf("source", "%s", fault)
-}
+func (c *Code) blame(line int, fault string) error { return usertext.Blame(c.file, line, fault) }
 
 var (
 	// sourceFault matches NVRTC's "name(12): error: text", and "name:12:5: error: text" of GCC and clang.

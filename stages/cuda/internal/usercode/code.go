@@ -5,20 +5,15 @@ package usercode
 import (
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"regexp"
 	"strconv"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
-	"github.com/eglpipe/eglpipe/internal/settings"
+	"github.com/eglpipe/eglpipe/internal/usertext"
 	"github.com/eglpipe/eglpipe/pipeline"
 )
 
-const maxBytes = 4 << 20
+var kernelText = usertext.Kind{Noun: "kernel", Wanted: "CUDA source, or PTX from nvcc --ptx", Marks: "{\n", MaxBytes: 4 << 20}
 
 // Form is one of the ways to write a kernel.
 type Form uint8
@@ -54,10 +49,11 @@ var (
 
 // Load reads the text in source, or else the file, and checks all that takes no compiler.
 func Load(source, file, entry string, params map[string][]float64) (*Code, error) {
-	c := &Code{file: file, entry: entry}
-	if err := c.read(source); err != nil {
+	text, err := kernelText.Read(source, file)
+	if err != nil {
 		return nil, err
 	}
+	c := &Code{file: file, entry: entry, text: text}
 	c.bare = commentOrString.ReplaceAllStringFunc(c.text, blank)
 	switch function := pixelFunction.FindStringSubmatch(c.bare); {
 	case ptxVersion.MatchString(c.bare):
@@ -80,42 +76,6 @@ func Load(source, file, entry string, params map[string][]float64) (*Code, error
 		return nil, c.blame(line, "shared memory needs its size in the source; a param can give it")
 	}
 	return c, errors.Join(c.dropIncludes(), c.setParams(cudaParams, params))
-}
-
-func (c *Code) read(text string) (err error) {
-	switch {
-	case text != "" && c.file != "":
-		return pipeline.KeyErrorf("file", "source and file both give the kernel; remove one")
-	case text == "" && c.file == "":
-		return errors.New("a kernel needs its text as source, or the name of a file")
-	case c.file != "":
-		if text, err = readFile(c.file); err != nil {
-			return &pipeline.KeyError{Key: "file", Err: err}
-		}
-	case !strings.ContainsAny(text, "{\n"):
-		return c.blame(0, settings.Quote(text)+" is not a kernel's text; the name of a file goes under file")
-	}
-	if len(text) > maxBytes {
-		return c.blame(0, fmt.Sprintf("the kernel is larger than %d MiB, which is the limit", maxBytes>>20))
-	}
-	text, _, err = transform.String(unicode.BOMOverride(unicode.UTF8.NewDecoder()), text)
-	if err != nil || strings.ContainsRune(text, 0) {
-		return c.blame(0, "this is not text; give CUDA source, or PTX from nvcc --ptx")
-	}
-	c.text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
-	return nil
-}
-
-func readFile(path string) (string, error) {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() { // it is read more than once
-		return "", fmt.Errorf("%s is not a regular file", path)
-	}
-	f, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	data, err := io.ReadAll(io.LimitReader(f, maxBytes+1))
-	return string(data), errors.Join(err, f.Close())
 }
 
 // dropIncludes takes out the headers that every kernel has anyway, which NVRTC could not find.
