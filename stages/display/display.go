@@ -42,7 +42,7 @@ func (w WindowMode) String() string { return enum.Name(w) }
 // Spec implements [pipeline.Stage].
 func (d Display) Spec() pipeline.Spec {
 	return pipeline.Spec{
-		Type: "display", Sink: true, Device: device.Open, Survey: d.survey,
+		Type: "display", Sink: true, Restarts: true, Device: device.Open, Survey: d.survey,
 		Doc: "Shows frames in a window, or draws them offscreen. Closing the window, Esc or Q stops the run.",
 	}
 }

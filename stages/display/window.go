@@ -14,7 +14,7 @@ import (
 type windowSettings struct {
 	name       string
 	fullscreen bool
-	closed     func() // the user has closed the window, or it has ended
+	closed     func() // the user has closed the window, or another program has destroyed it
 }
 
 // window stays hidden until it knows the size of its frames.
@@ -25,6 +25,7 @@ type window struct {
 	area    atomic.Pointer[image.Point]
 	frames  atomic.Int64
 	ended   atomic.Bool // the server no longer shows it
+	failure error       // why, unless it was destroyed; set before ended
 	// redraw draws the frame on show again, with the context current. It is nil between plans.
 	redraw func()
 
@@ -33,7 +34,6 @@ type window struct {
 	restored  image.Rectangle // where it was before it filled the screen
 	stale     bool
 	titled    time.Time
-	failure   error // why it ended, unless it was destroyed
 }
 
 func openWindow(s windowSettings) (canvas, error) {
@@ -79,25 +79,25 @@ func (w *window) create() (err error) {
 	return nil
 }
 
-// end stops the run. The frames on their way drain, and close reports the failure.
+// end stops the run if the window was destroyed. A failure is left to the stage's on_error.
 func (w *window) end(failure error) {
 	delete(desktop.windows, w)
 	w.failure = failure
-	w.ended.Store(true)
-	w.closed()
+	if w.ended.Store(true); failure == nil {
+		w.closed()
+	}
 }
 
-// excuse drops an error that only follows from the window's end.
-func (w *window) excuse(err error) error {
-	if err == nil {
-		return nil
+// verdict replaces an error that only follows from the window's end, or none, by the cause of that.
+func (w *window) verdict(err error) error {
+	if err != nil {
+		_ = onDesktop(func() error { // err says more than a failure to look
+			checkWindows()
+			return nil
+		})
 	}
-	_ = onDesktop(func() error { // err says more than a failure to look
-		checkWindows()
-		return nil
-	})
 	if w.ended.Load() {
-		return nil
+		return w.failure
 	}
 	return err
 }
@@ -211,6 +211,6 @@ func (w *window) close() error {
 	return onDesktop(func() error {
 		delete(desktop.windows, w)
 		w.glfw.Destroy()
-		return w.failure
+		return nil
 	})
 }

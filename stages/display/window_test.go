@@ -35,12 +35,25 @@ func background(t *testing.T, cmd *exec.Cmd) {
 
 // startDesktop points DISPLAY at a new X server with a window manager, and returns the server.
 func startDesktop(t *testing.T) *os.Process {
+	server := startServer(t)
+	ready := filepath.Join(t.TempDir(), "ready")
+	background(t, exec.Command("openbox", "--startup", "touch "+ready))
+	eventually(t, func() error {
+		_, err := os.Stat(ready)
+		return err
+	})
+	return server
+}
+
+// startServer takes any free number unless it is given one, such as ":3".
+func startServer(t *testing.T, name ...string) *os.Process {
 	numbers, toServer, err := os.Pipe()
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer func() { _ = numbers.Close() }()
 	server := exec.Command("Xvfb", "-displayfd", "3", "-nolisten", "tcp", "-noreset", "-screen", "0", fmt.Sprintf("%dx%dx24", desktopSize.X, desktopSize.Y))
+	server.Args = append(server.Args, name...)
 	server.ExtraFiles = []*os.File{toServer}
 	background(t, server)
 	_ = toServer.Close()
@@ -49,12 +62,6 @@ func startDesktop(t *testing.T) *os.Process {
 		t.Fatal(err)
 	}
 	t.Setenv("DISPLAY", ":"+strings.TrimSpace(number))
-	ready := filepath.Join(t.TempDir(), "ready")
-	background(t, exec.Command("openbox", "--startup", "touch "+ready))
-	eventually(t, func() error {
-		_, err := os.Stat(ready)
-		return err
-	})
 	return server.Process
 }
 
@@ -129,7 +136,7 @@ func show(t *testing.T, fps float64, screens map[string]display.Display, via fra
 	g := &pipeline.Graph{Backend: pipeline.CPU}
 	g.Add("cam", rig.Source{Pictures: []rig.Picture{quarters()}, Frames: 1 << 30, Live: true, FPS: fps})
 	for name, screen := range screens {
-		g.Add(name, screen, pipeline.Edge{Stage: "cam", Via: via})
+		g.Add(name, screen, pipeline.Edge{Stage: "cam", Via: via}).OnError = pipeline.StopOnError
 	}
 	r := g.Start(t.Context(), pipeline.Options{})
 	t.Cleanup(func() { <-r.Done() })
@@ -222,6 +229,10 @@ func TestAWindowThatIsTakenAwayEndsTheRunWithItsSnapshot(t *testing.T) {
 					xdotool(t, c.how, id)
 				} else if err := server.Signal(syscall.SIGTERM); err != nil {
 					t.Fatal(err)
+				}
+				if fps < 1 && c.want != "" { // no frame will meet the failure, so the stage's closing must
+					eventually(t, display.ExpectLoss)
+					r.Stop()
 				}
 				if err := r.Wait(); (err == nil) != (c.want == "") || err != nil && !strings.HasPrefix(err.Error(), c.want) {
 					t.Errorf("got %v, want %q", err, c.want)

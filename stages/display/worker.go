@@ -1,6 +1,7 @@
 package display
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -43,7 +44,7 @@ func (d Display) start(env *pipeline.Env, windowed bool, notice string) (pipelin
 	return w, nil
 }
 
-// open runs once in a run, and logs the notice if there is one.
+// open runs at the start and at each restart, and logs the notice if there is one.
 func (d Display) open(env *pipeline.Env, windowed bool, notice string) (*screen, error) {
 	if err := prepareSnapshot(d.Snapshot); err != nil {
 		return nil, err
@@ -80,7 +81,7 @@ func (w *worker) prepare() (err error) {
 
 func (w *worker) Process(ctx context.Context, in []*frame.Frame, _ *frame.Frame) error {
 	if w.window != nil {
-		return w.window.excuse(w.with(func() error { return w.show(ctx, in[0]) }))
+		return w.window.verdict(w.with(func() error { return w.show(ctx, in[0]) }))
 	}
 	return w.show(ctx, in[0])
 }
@@ -118,6 +119,11 @@ func (w *worker) redraw() {
 
 func (w *worker) Close() (err error) {
 	if w.window != nil {
+		defer func() { // no frame may have come since it failed
+			if w.window.ended.Load() {
+				err = cmp.Or(w.window.failure, err)
+			}
+		}()
 		w.window.context.Lock()
 		w.window.redraw = nil
 		w.window.context.Unlock()
