@@ -57,23 +57,27 @@ func (c *console) useJSON() (restore func(), err error) {
 	}
 	c.out, c.terminal = os.NewFile(uintptr(fd), os.Stderr.Name()), false
 	c.json = slog.New(slog.NewJSONHandler(c.out, nil))
-	// A crash stops the pipe's reader. Its report goes round the pipe, which never blocks.
+	// A crash stops the pipe's reader. Its report goes round the pipe, whose writers never block.
+	// The reader does: Go's poller would run it while that report walks its stack.
 	var pipe [2]int
-	if err := errors.Join(debug.SetCrashOutput(c.out, debug.CrashOptions{}), unix.Pipe2(pipe[:], unix.O_CLOEXEC|unix.O_NONBLOCK)); err != nil {
+	if err := errors.Join(debug.SetCrashOutput(c.out, debug.CrashOptions{}), unix.Pipe2(pipe[:], unix.O_CLOEXEC)); err != nil {
 		return nil, err
 	}
-	if err := errors.Join(unix.Dup3(pipe[1], unix.Stderr, 0), unix.Close(pipe[1])); err != nil {
+	if err := errors.Join(unix.SetNonblock(pipe[1], true), unix.Dup3(pipe[1], unix.Stderr, 0), unix.Close(pipe[1])); err != nil {
 		return nil, err
 	}
 	stray, done := os.NewFile(uintptr(pipe[0]), "stray lines"), make(chan struct{})
 	go func() {
 		defer close(done)
 		c.logStray(bufio.NewReader(stray))
+		_ = stray.Close()
 	}()
 	return func() {
-		_ = errors.Join(unix.Dup3(fd, unix.Stderr, 0), debug.SetCrashOutput(nil, debug.CrashOptions{}), stray.SetReadDeadline(time.Now().Add(lastWords)))
-		<-done
-		_ = stray.Close()
+		_ = errors.Join(unix.Dup3(fd, unix.Stderr, 0), debug.SetCrashOutput(nil, debug.CrashOptions{}))
+		select {
+		case <-done:
+		case <-time.After(lastWords):
+		}
 	}, nil
 }
 

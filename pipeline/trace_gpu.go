@@ -110,7 +110,7 @@ func (g *gpuTrace) read(track timeline.Track) {
 	defer tick.Stop()
 	c := g.chain
 	var oldest *lap
-	var free time.Duration // the end of the latest slice
+	var free time.Duration // just past the latest slice
 	for last := false; !last; {
 		select {
 		case <-tick.C:
@@ -128,7 +128,7 @@ func (g *gpuTrace) read(track timeline.Track) {
 			if s, step := oldest.slice, &oldest.step; done && !s.Failed {
 				// The clocks agree only to some microseconds, which must not turn the order round.
 				s.Track, s.At, s.For = track, max(start.Sub(c.epoch), s.At, free), took
-				free = s.At + max(took, timeline.Shortest)
+				free = s.At + took + 2*timeline.Shortest
 				id := c.trace.ids.Add(1)
 				c.trace.Add(s, timeline.Event{Kind: timeline.Leaves, Track: step.Track, At: step.At, ID: id}, timeline.Event{Kind: timeline.Arrives, Track: track, At: s.At, ID: id})
 			} else {

@@ -36,8 +36,8 @@ type Event struct {
 }
 
 // inside is how far into its slice an arrow is fixed, so that no sorting of equal times can
-// put it in front.
-const inside = time.Nanosecond
+// put it in front, even after a reader has rounded them.
+const inside = 2 * time.Nanosecond
 
 // Shortest is the least that a slice lasts, so that it holds its arrows.
 const Shortest = 2 * inside

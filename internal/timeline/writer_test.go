@@ -55,7 +55,7 @@ func TestAnyNameAndTimeComeBack(t *testing.T) {
 		for range random.IntN(6) {
 			name = append(name, []string{`"`, `\`, "\n", "\x00", "é", "}", "😀", "\xff", `\u`}[random.IntN(9)]...)
 		}
-		e := Event{Track: w.Track(GPU, string(name)), Name: Quote(string(name)), Source: string(name), At: time.Duration(i)*time.Hour + time.Duration(random.IntN(1e9)), For: time.Duration(2 + random.IntN(1e9))}
+		e := Event{Track: w.Track(GPU, string(name)), Name: Quote(string(name)), Source: string(name), At: time.Duration(i)*time.Hour + time.Duration(random.IntN(1e9)), For: Shortest + time.Duration(random.IntN(1e9))}
 		w.Add(e)
 		want = append(want, e)
 	}
