@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"reflect"
 	"sync"
 	"time"
@@ -39,6 +40,7 @@ type lifeline struct {
 	dropped uint64 // by earlier readers, and the progress of the last
 	done    float64
 
+	format   frame.Format // of the last frame
 	info     SourceInfo
 	opened   bool         // it has given a frame, with its present settings
 	giving   bool         // the present reader has
@@ -68,6 +70,9 @@ func (l *lifeline) Read(ctx context.Context) (*frame.Frame, error) {
 			return nil, err
 		}
 		f, err := l.attempt(ctx)
+		if err == nil && (!l.giving || f.Format != l.format) {
+			err = l.vet(f)
+		}
 		switch {
 		case err == nil:
 			return l.accept(f)
@@ -160,6 +165,25 @@ func (l *lifeline) open(ctx context.Context) error {
 		l.reader = reader
 	}
 	return err
+}
+
+// vet releases a live frame that the running graph cannot be planned for, and makes that the source's
+// failure, unless this would stop the run too: the plan's own error says more.
+func (l *lifeline) vet(f *frame.Frame) error {
+	r, o := l.term, openingOf(f, l.reader.Info())
+	if l.format = f.Format; !o.info.Live || r.plan.Load() == nil || r.passing.Load() || l.policy(errNewFormat) == StopOnError {
+		return nil
+	}
+	r.planning.Lock()
+	openings := maps.Clone(r.openings)
+	r.planning.Unlock()
+	openings[l.node] = o
+	_, problems := plan(r.graph, openings, r.machine, r.asleep()...)
+	if problems == nil {
+		return nil
+	}
+	f.Release()
+	return fmt.Errorf("its frames are now %s, which the graph cannot take: %s", o.format, problems[0].Error())
 }
 
 // accept puts a frame on the source's one clock.

@@ -267,6 +267,36 @@ func TestALostCameraComesBackWhileTheOthersRunOn(t *testing.T) {
 	}
 }
 
+// narrow takes only frames of the first width.
+type narrow struct{ writer }
+
+func (n narrow) Plan(in []pipeline.Feed, m *pipeline.Machine) (pipeline.Contract, error) {
+	if in[0].Format.Size.X != 8 {
+		return pipeline.Contract{}, pipeline.KeyErrorf("size", "too wide")
+	}
+	return n.writer.Plan(in, m)
+}
+
+func TestACameraThatReturnsInAFormatOfNoUseEndsNoOtherBranch(t *testing.T) {
+	for name, cam := range map[string]webcam{
+		"back": {absent: span{2, 5}, grown: span{5, 20}},
+		"late": {absent: span{0, 5}, grown: span{5, 20}, network: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				d, g := newJournal(), pipeline.New()
+				cam.journal = d
+				g.Add("out", narrow{writer{journal: d}}, g.Add("cam", cam))
+				g.Add("control", writer{journal: d}, g.Add("other", webcam{journal: d}))
+				if err := d.run(t, g, 30050*ms).Wait(); err != nil || len(d.taken("control")) != 300 || len(d.taken("out")) < 90 {
+					t.Errorf("%v, with %d and %d frames", err, len(d.taken("control")), len(d.taken("out")))
+				}
+				d.expect(t, map[string]int{"its frames are now gray8 9x1, which the graph cannot take: out: too wide": 1})
+			})
+		})
+	}
+}
+
 func TestWhatASourcesFailureDoes(t *testing.T) {
 	for name, c := range map[string]struct {
 		cam    webcam

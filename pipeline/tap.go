@@ -115,9 +115,12 @@ func (t *tap) pull(ctx context.Context) (*frame.Frame, error) {
 }
 
 func (t *tap) hold(f *frame.Frame) {
+	t.pending, t.changed, t.opening = f, false, openingOf(f, t.reader.Info())
+}
+
+func openingOf(f *frame.Frame, info SourceInfo) opening {
 	region, _ := shm.Locate(f)
-	t.pending, t.changed = f, false
-	t.opening = opening{format: f.Format, memory: f.Memory, arrays: f.Planes[0].Array != 0, shared: region != nil, info: t.reader.Info()}
+	return opening{format: f.Format, memory: f.Memory, arrays: f.Planes[0].Array != 0, shared: region != nil, info: info}
 }
 
 var errNewFormat = errors.New("the format has changed")
