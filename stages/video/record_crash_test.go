@@ -217,16 +217,14 @@ func BenchmarkKill(b *testing.B) {
 				} else {
 					kept = pictures[0][len(pictures[0])-1].Time
 				}
-				losses = append(losses, last-kept)
+				if losses = append(losses, last-kept); last-kept > time.Second {
+					b.Errorf("the camera got to %v, and the file to %v", last, kept)
+				}
 			}
 			slices.Sort(losses)
-			worst := losses[len(losses)-1]
 			b.ReportMetric(losses[len(losses)/2].Seconds()*1e3, "ms-lost-p50")
-			b.ReportMetric(worst.Seconds()*1e3, "ms-lost-max")
+			b.ReportMetric(losses[len(losses)-1].Seconds()*1e3, "ms-lost-max")
 			b.ReportMetric(float64(unborn), "killed-before-first-write")
-			if worst > time.Second {
-				b.Errorf("the losses are %v", losses)
-			}
 		})
 	}
 }
