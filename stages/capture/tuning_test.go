@@ -1,9 +1,11 @@
 package capture
 
 import (
+	"context"
 	"fmt"
 	"image"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -166,7 +168,72 @@ func TestVividDMABufsAreImportedOrMapped(t *testing.T) {
 	}
 }
 
-// This is the last test of its guest, since the device does not come back.
+// disconnect is vivid's button of that name. The device returns once nobody has it open.
+const disconnect = 0x00f0f041
+
+func TestVividTakesAReloadedControlAndComesBackAfterAnUnplug(t *testing.T) {
+	device := vivid(t)
+	camera := Camera{Device: device.Device, Size: image.Pt(320, 180), Format: RGB, Fallback: TestFallback, Tuning: named("test_pattern", "100% Red")}
+	t.Cleanup(func() { _ = named("test_pattern", "0").forV4L2(device.Device, device.Controls).apply() })
+	var opens atomic.Int32
+	v := keepVigil(t, countedCamera{camera, &opens}, time.Minute)
+	shows := func(color [3]byte) {
+		t.Helper()
+		v.until(fmt.Sprint("picture of ", color), func(pipeline.StageStats) bool { return v.corner.Load() == color })
+	}
+	shows([3]byte{255, 0, 0})
+
+	slower := camera
+	slower.Tuning, slower.FPS = named("test_pattern", "100% Green"), 15
+	r := cameraReader{&reader{recipe: recipe{controls: &v4l2Controls{device.Device, device.Controls}}}, camera}
+	if taken, err := r.Retune(slower); taken || err != nil {
+		t.Errorf("another rate gave %v and %v", taken, err)
+	}
+
+	camera.Tuning = named("test_pattern", "100% Blue")
+	if err := v.Reload(v.graph(countedCamera{camera, &opens}, time.Minute)); err != nil {
+		t.Fatal(err)
+	}
+	shows([3]byte{0, 0, 255})
+	wrong := camera
+	wrong.Tuning = Tuning{Gain: new(300.0), Controls: slower.Controls}
+	wantError(t, v.Reload(v.graph(countedCamera{wrong, &opens}, time.Minute)), "0 to 255")
+	v.frames(10)
+	if v.corner.Load() != [3]byte{0, 0, 255} || opens.Load() != 1 {
+		t.Errorf("the picture is %v, or the camera was opened again", v.corner.Load())
+	}
+
+	if err := v4l2.Set(device.Device, control.Control{ID: disconnect}, 1); err != nil {
+		t.Fatal(err)
+	}
+	v.until("failure", func(cam pipeline.StageStats) bool { return cam.Errors > 0 })
+	v.frames(10)
+	if v.corner.Load() != [3]byte{0, 0, 255} || opens.Load() < 2 {
+		t.Errorf("the picture is %v, or the camera was not opened again", v.corner.Load())
+	}
+}
+
+// countedCamera counts its openings.
+type countedCamera struct {
+	Camera
+	opens *atomic.Int32
+}
+
+func (c countedCamera) Open(ctx context.Context, env *pipeline.SourceEnv) (pipeline.Reader, error) {
+	r, err := c.Camera.Open(ctx, env)
+	if err != nil {
+		return nil, err
+	}
+	c.opens.Add(1)
+	return countedReader{r}, nil
+}
+
+type countedReader struct{ pipeline.Reader }
+
+func (r countedReader) Retune(s pipeline.Stage) (bool, error) {
+	return r.Reader.(pipeline.Retuner).Retune(s.(countedCamera).Camera)
+}
+
 func TestUnpluggingVividEndsTheSource(t *testing.T) {
 	device := vivid(t)
 	r := start(t, Camera{Device: device.Device, Size: image.Pt(320, 180)})
@@ -176,7 +243,6 @@ func TestUnpluggingVividEndsTheSource(t *testing.T) {
 	}
 	defer held.Release()
 	want := snap(held).pixels
-	const disconnect = 0x00f0f041 // vivid's button of that name
 	if err := v4l2.Set(device.Device, control.Control{ID: disconnect}, 1); err != nil {
 		t.Fatal(err)
 	}
