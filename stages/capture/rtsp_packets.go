@@ -41,7 +41,8 @@ func (r *packetReader) Read(ctx context.Context) (*frame.Frame, error) {
 	f := r.loans.get().frame
 	f.Format, f.Memory, r.info.FPS = p.Format, frame.Host, p.FPS
 	f.Format.Color = r.over(cmp.Or(stated(p.Format), gst.Untagged(p.Format.Size)))
-	r.stamper.stamp(f, p.DTS, p.Epoch, []rtsp.Picture{p})
+	// Only decoding times rise in this order, but the picture was taken at its PTS.
+	r.stamper.stamp(f, p.DTS, p.Epoch.Add(p.PTS-p.DTS), []rtsp.Picture{p})
 	return f.Retain(), nil
 }
 
