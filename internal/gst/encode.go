@@ -39,6 +39,7 @@ func NewEncoder(chain []Element, from frame.Format, fps float64, to frame.Codec)
 	sink := Element{"appsink", map[string]string{
 		"caps": "video/x-" + to.String() + ",stream-format=byte-stream,alignment=au",
 		"sync": "false", "async": "false", "enable-last-sample": "false",
+		"wait-on-eos": "false", // else the end would wait for the packets to be taken, and they for the end
 	}}
 	for _, link := range append(chain[:len(chain):len(chain)], sink) {
 		element, err := link.create()
@@ -81,6 +82,9 @@ func (e *Encoder) Encode(ctx context.Context, f *frame.Frame, at time.Duration, 
 
 // Drain waits for the packets of all frames. No frame may follow.
 func (e *Encoder) Drain(ctx context.Context) error {
+	if C.eg_encoder_await(e.c, C.EG_ANSWERED, 0) != 0 {
+		return nil // and openh264 would print an error at the end of the stream
+	}
 	C.eg_encoder_end(e.c)
 	return e.await(ctx, C.EG_DRAINED)
 }
