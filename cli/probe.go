@@ -82,6 +82,7 @@ func (r probeReport) text() string {
 			item("", c.Name+": "+strings.Join(c.Elements, ", "))
 		}
 	}
+	listEncoders(r.Encoders, item)
 	missing := newTable("MISSING", "HOW TO GET IT")
 	for _, l := range r.Missing {
 		missing.row(l.What, l.Fix)

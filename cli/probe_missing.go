@@ -27,5 +27,5 @@ func (r probeReport) missing() []lack {
 	for _, c := range r.Codecs {
 		add(!c.Present, c.Name, "apt-get install "+c.Package)
 	}
-	return lacks
+	return append(lacks, missingEncoders(r.Encoders)...)
 }

@@ -218,28 +218,37 @@ func TestEachFrameGivesItsPacketAtOnceWithItsOwnTime(t *testing.T) {
 	}
 }
 
-func TestTheBitrateIsKept(t *testing.T) {
-	const frames, want = 90, 200_000.0
-	format := frame.Format{Pixel: frame.I420, Size: image.Pt(160, 120), Color: frame.Color{Matrix: frame.BT601, Range: frame.Limited}}
-	raw := testkit.Tool(t, "ffmpeg", "-v", "error", "-f", "lavfi", "-i", "testsrc2=s=160x120:r=30:d=3,noise=alls=8:allf=t", "-f", "rawvideo", "-pix_fmt", "yuv420p", "-")
-	var pictures []rig.Picture
-	for range frames {
-		p := rig.NewPicture(format)
+// noisyPictures are three seconds that take as many bits as they are given.
+func noisyPictures(t *testing.T, pixel frame.Pixel, size image.Point) (pictures []rig.Picture) {
+	raw := testkit.Tool(t, "ffmpeg", "-v", "error", "-f", "lavfi", "-i", "testsrc2=r=30:d=3:s="+sizeText(size)+",noise=alls=8:allf=t",
+		"-f", "rawvideo", "-pix_fmt", map[frame.Pixel]string{frame.I420: "yuv420p", frame.NV12: "nv12"}[pixel], "-")
+	for len(raw) > 0 {
+		p := rig.NewPicture(frame.Format{Pixel: pixel, Size: size, Color: full709})
 		for _, plane := range p.Planes {
 			raw = raw[copy(plane, raw):]
 		}
 		pictures = append(pictures, p)
 	}
+	return pictures
+}
+
+func wantBitrate(t *testing.T, e Encoding, pictures []rig.Picture) {
+	t.Helper()
+	e.Bitrate = "200k"
+	packets, _ := encodeAll(t, e, rig.Source{Pictures: pictures})
+	bits := 0
+	for _, p := range packets {
+		bits += 8 * len(p.Data)
+	}
+	if rate := bits * 30 / len(pictures); rate < 140_000 || rate > 250_000 {
+		t.Errorf("%s gives %d bits a second, want about 200k", e.Encoder, rate)
+	}
+}
+
+func TestTheBitrateIsKept(t *testing.T) {
+	pictures := noisyPictures(t, frame.I420, image.Pt(160, 120))
 	for _, e := range softwareEncodings {
-		e.Bitrate = "200k"
-		packets, _ := encodeAll(t, e, rig.Source{Pictures: pictures})
-		bits := 0.0
-		for _, p := range packets {
-			bits += 8 * float64(len(p.Data)) * 30 / frames
-		}
-		if bits < 0.7*want || bits > 1.25*want {
-			t.Errorf("%s gives %.0f bits a second, want about %.0f", e.Encoder, bits, want)
-		}
+		wantBitrate(t, e, pictures)
 	}
 }
 

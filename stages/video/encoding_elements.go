@@ -41,7 +41,7 @@ func (f *family) hardware() bool { return f.upload != "" }
 
 var jetson = family{
 	pixels: []frame.Pixel{frame.NV12, frame.I420}, least: image.Pt(160, 128), most: image.Pt(4096, 4096),
-	upload: "an NVMM buffer", packed: true, remedy: "install nvidia-l4t-gstreamer",
+	upload: "an NVMM buffer", packed: true, remedy: "install nvidia-l4t-gstreamer; an Orin Nano has no encoder",
 	chain: func(element string, r rates) []gst.Element {
 		gop := strconv.Itoa(r.gop)
 		return []gst.Element{{Factory: "nvvidconv"}, gst.Filter("video/x-raw(memory:NVMM),format=NV12"), {Factory: element, Properties: map[string]string{
@@ -54,7 +54,7 @@ var jetson = family{
 
 var nvenc = family{
 	pixels: []frame.Pixel{frame.NV12}, least: image.Pt(146, 50), most: image.Pt(4096, 4096),
-	upload: "the GPU", remedy: "install gstreamer1.0-plugins-bad, and NVIDIA's libnvidia-encode",
+	upload: "the GPU", remedy: "install gstreamer1.0-plugins-bad and NVIDIA's libnvidia-encode; an A100 or an H100 has no encoder",
 	chain: func(element string, r rates) []gst.Element {
 		// The names differ between the elements and their versions. Each passes over those that it lacks.
 		return []gst.Element{{Factory: element, Properties: map[string]string{

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"image"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/eglpipe/eglpipe/frame"
@@ -26,17 +27,10 @@ func (e Encoding) candidates() (list []Encoder) {
 	return list
 }
 
-// lacksHardware says why a machine cannot have an element's hardware, or returns "".
-func (e Encoder) lacksHardware(m *pipeline.Machine) string {
-	switch f := elements[e].family; {
-	case !f.hardware():
-		return ""
-	case m.GPU == nil:
-		return "no GPU is in use"
-	case f == &jetson && !m.GPU.Integrated:
-		return "this is no Jetson"
-	}
-	return ""
+// possibleOn reports whether a machine may have an element's hardware, so that a trial is worth its time.
+func (e Encoder) possibleOn(m *pipeline.Machine) bool {
+	f := elements[e].family
+	return !f.hardware() || m.GPU != nil && (f != &jetson || m.GPU.Integrated)
 }
 
 // survey describes the elements that these settings may come to, unless another stage has.
@@ -46,7 +40,7 @@ func (e Encoding) survey(m *pipeline.Machine, all bool) {
 		list = append(Encoding{Codec: H264}.candidates(), Encoding{Codec: H265}.candidates()...)
 	}
 	for _, c := range list {
-		if _, known := c.on(m); !known && (c == e.Encoder || c.lacksHardware(m) == "") {
+		if _, known := c.on(m); !known && (c == e.Encoder || c.possibleOn(m)) {
 			m.Encoders = append(m.Encoders, c.examine())
 		}
 	}
@@ -69,7 +63,7 @@ func (e Encoder) examine() pipeline.Encoder {
 		found.Remedy = el.remedy
 	case el.hardware(): // software that is installed works
 		if err := e.try(); err != nil {
-			found.Fault = err.Error()
+			found.Fault = strings.TrimPrefix(err.Error(), found.Name+": ")
 		}
 	}
 	return found
