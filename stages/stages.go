@@ -46,6 +46,7 @@ func All() []pipeline.Stage {
 		display.Display{},
 		output.Images{},
 		video.Record{},
+		video.Stream{},
 		link.Publish{},
 		output.Discard{},
 	}

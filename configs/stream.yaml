@@ -1,0 +1,17 @@
+# Serves a camera to players on this machine: ffplay rtsp://127.0.0.1:8554/cam
+# For a ground station, listen on 0.0.0.0:8554, and give a user and a password.
+stages:
+  cam:
+    type: camera
+    fallback: test
+  small:
+    type: resize
+    from: cam
+    size: 1280x720
+    fit: letterbox
+  downlink:
+    type: stream
+    from: small
+    listen: 127.0.0.1:8554
+    path: /cam
+    bitrate: 2M
