@@ -53,6 +53,17 @@ func (v *View) FromSource(x, y float64) (_, _ float64, ok bool) {
 	return x, y, !math.IsNaN(x+y) && !math.IsInf(x+y, 0)
 }
 
+// Ray returns the direction in which a pixel of this frame looks, in the physical camera's axes and of unit
+// length. It reports false for one that the lens does not reach.
+func (c *Camera) Ray(x, y float64) ([3]float64, bool) {
+	ray, ok := c.unproject(x, y)
+	if !ok {
+		return ray, false
+	}
+	length := math.Sqrt(ray[0]*ray[0] + ray[1]*ray[1] + ray[2]*ray[2])
+	return c.R.Transposed().Apply([3]float64{ray[0] / length, ray[1] / length, ray[2] / length}), true
+}
+
 // unproject finds the ray that is seen at a pixel, by Newton's method from the axis. It gives
 // up where the lens's polynomial folds back, because no real ray lies beyond.
 func (c *Camera) unproject(x, y float64) ([3]float64, bool) {

@@ -10,11 +10,12 @@ import (
 
 // Env is what a run gives to a worker.
 type Env struct {
-	Name   string
-	Log    *slog.Logger
-	Device frame.Device // nil if no stage of the graph supplies one
-	Stream frame.Stream // the chain's; nil without a device
-	Inputs []Port
+	Name    string
+	Log     *slog.Logger
+	Device  frame.Device // nil if no stage of the graph supplies one
+	Stream  frame.Stream // the chain's; nil without a device
+	Inputs  []Port
+	Vehicle *Vehicle // the run's
 	// Target is how the output of an [OnGL] stage leaves GL: eglimage, eglstream, glinterop
 	// or readback.
 	Target frame.Via

@@ -67,11 +67,7 @@ func (n *numbering) next(name string, live bool, newest *frame.Frame) frame.Meta
 
 // announce signs a finished frame's new results, and tells the edges whose when names the step.
 func (t *task) announce(out *frame.Frame) {
-	for i := range out.Results.Detections {
-		if d := &out.Results.Detections[i]; d.Stage == "" {
-			d.Stage = t.node.name
-		}
-	}
+	out.Results.Sign(t.node.name)
 	t.counts.found.Store(!out.Results.Empty())
 	for _, fused := range t.fusedCounts {
 		fused.found.Store(!out.Results.Empty())

@@ -28,6 +28,7 @@ type Run struct {
 	stopping context.Context // ends once no more frames are to be read, whatever is reloaded
 	halt     context.CancelCauseFunc
 
+	vehicle Vehicle
 	trace   *tracer
 	current atomic.Pointer[term]
 	reloads chan reload

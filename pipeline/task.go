@@ -40,7 +40,8 @@ func (t *task) start() (err error) {
 	c := t.chain
 	env := &Env{
 		Name: t.node.name, Log: t.node.logger(c.options.Log), Again: t.counts.frames.Load() > 0, Device: c.device, Stream: c.stream,
-		stop: c.Stop, stopping: c.stopping, kept: c.kept[t.node],
+		Vehicle: &c.vehicle,
+		stop:    c.Stop, stopping: c.stopping, kept: c.kept[t.node],
 		pool: t.poolOf,
 		copied: func(input, bytes int) {
 			t.counts.inputs[input].copied(bytes)
