@@ -73,3 +73,12 @@ with_mediamtx() {
     say "the tests of network cameras will skip: they need mediamtx, or micromamba to install it"
   fi
 }
+
+# with_node_mavlink installs the MAVLink library that the tests compare every message with.
+with_node_mavlink() {
+  export EGLPIPE_NODE_MAVLINK=$PWD/.tools/node-mavlink-2.3.0
+  command -v npm >/dev/null || set_up nodejs npm
+  [[ -d $EGLPIPE_NODE_MAVLINK/node_modules/node-mavlink ]] ||
+    npm install --prefix "$EGLPIPE_NODE_MAVLINK" --silent --ignore-scripts --no-audit --no-fund \
+      node-mavlink@2.3.0 mavlink-mappings@1.0.21-20250824-1 >&2 || fail "could not install node-mavlink"
+}

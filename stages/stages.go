@@ -10,6 +10,7 @@ import (
 	"github.com/eglpipe/eglpipe/stages/cuda"
 	"github.com/eglpipe/eglpipe/stages/display"
 	"github.com/eglpipe/eglpipe/stages/link"
+	"github.com/eglpipe/eglpipe/stages/mavlink"
 	"github.com/eglpipe/eglpipe/stages/output"
 	"github.com/eglpipe/eglpipe/stages/video"
 )
@@ -48,6 +49,7 @@ func All() []pipeline.Stage {
 		video.Record{},
 		video.Stream{},
 		link.Publish{},
+		mavlink.MAVLink{},
 		output.Discard{},
 	}
 }
