@@ -103,7 +103,7 @@ func (d *Decoder) decodeScalar(f field, n *Node, v reflect.Value, key string) {
 		d.report(n.At, key, "%s %s", key, strings.Replace(err.Error(), Quote(text), Quote(n.Text), 1))
 	case err != nil:
 		d.report(n.At, key, "%s %w", key, err)
-	case f.path && text != "":
+	case f.path && text != "" && (text != "-" || !f.writes): // which may mean standard output
 		v.SetString(resolve(text, n.folder))
 	}
 }
