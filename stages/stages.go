@@ -48,6 +48,7 @@ func All() []pipeline.Stage {
 		output.Images{},
 		video.Record{},
 		video.Stream{},
+		output.Results{},
 		link.Publish{},
 		mavlink.MAVLink{},
 		output.Discard{},
