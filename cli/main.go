@@ -33,6 +33,7 @@ func wrongCallf(format string, args ...any) error { return wrongCall{fmt.Errorf(
 func Main(types []pipeline.Stage) (status int) {
 	process.IsOurs.Store(true)
 	gst.DivertPrintf()
+	gst.LimitHeaps()
 	cobra.EnableCommandSorting = false
 	root := newRoot(types)
 	parsed := false

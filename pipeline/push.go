@@ -11,9 +11,9 @@ import (
 	"github.com/eglpipe/eglpipe/frame"
 )
 
-// ErrEnded says that an inlet takes no more frames: it was closed, or its run has stopped
-// or failed. [Run.Wait] gives the failure.
-var ErrEnded = errors.New("the inlet takes no more frames")
+// ErrEnded says that a push or a reload has come too late: the run has stopped or failed, or the
+// inlet was closed. [Run.Wait] gives the failure.
+var ErrEnded = errors.New("it has ended, and takes nothing more")
 
 // Pusher gives frames to an [Inlet] of one run. Any goroutine may use it. A frame that it
 // refuses leaves the run as it was.

@@ -122,6 +122,7 @@ func (e *Encoder) failure() error {
 func (e *Encoder) Close() {
 	if e.c != nil {
 		C.eg_encoder_free(e.c)
+		trimHeaps()
 		e.c = nil
 	}
 }

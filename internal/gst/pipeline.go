@@ -108,5 +108,6 @@ func (p *Pipeline) count(lent int) {
 	p.mu.Unlock()
 	if c != nil {
 		C.eg_free(c)
+		trimHeaps()
 	}
 }

@@ -52,7 +52,10 @@ func TestRestartsAndReloadsOnEveryEdge(t *testing.T) {
 				build := func(e pipeline.Edge, pause bool) *pipeline.Graph {
 					g := &pipeline.Graph{Backend: b}
 					g.Add("swap", Convert{frame.BGRA}, g.Add("in", rig.Source{Pictures: pictures, Frames: frames}))
-					e.Stage = "swap"
+					read := e.Memory
+					if e.Stage = "swap"; read == frame.DeviceMemory { // which the sink would be given as it is
+						read = frame.Host
+					}
 					g.Add("back", flaky{Convert{frame.RGBA}}, e).OnError = pipeline.RestartOnError
 					g.Add("sink", pipeline.Sink(func(_ context.Context, f *frame.Frame) error {
 						if seen++; pause && seen == 4 {
@@ -67,7 +70,7 @@ func TestRestartsAndReloadsOnEveryEdge(t *testing.T) {
 							}
 						}
 						return nil
-					}), pipeline.Edge{Stage: "back", Memory: e.Memory})
+					}), pipeline.Edge{Stage: "back", Memory: read})
 					return g
 				}
 				run := build(e, true).Start(t.Context(), pipeline.Options{})
