@@ -1,5 +1,7 @@
 package cli
 
+import "github.com/eglpipe/eglpipe/internal/apriltag"
+
 // lack is something that a pipeline could use, and this machine does not have.
 type lack struct {
 	What string `json:"what"`
@@ -27,5 +29,6 @@ func (r probeReport) missing() []lack {
 	for _, c := range r.Codecs {
 		add(!c.Present, c.Name, "apt-get install "+c.Package)
 	}
+	add(apriltag.Load() != nil, "libapriltag, for the apriltag stage", apriltag.Install)
 	return append(lacks, missingEncoders(r.Encoders)...)
 }

@@ -8,6 +8,7 @@ library_packages=(
   gstreamer1.0-libav
   libegl-dev libgles-dev libgl-dev libegl-mesa0 libgl1-mesa-dri
   libx11-dev libxcursor-dev libxrandr-dev libxinerama-dev libxi-dev libxxf86vm-dev
+  libapriltag3
 )
 base_packages=(ca-certificates gcc g++ libc6-dev pkg-config "${library_packages[@]}")
 # What the tests run.

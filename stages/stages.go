@@ -13,6 +13,7 @@ import (
 	"github.com/eglpipe/eglpipe/stages/mavlink"
 	"github.com/eglpipe/eglpipe/stages/output"
 	"github.com/eglpipe/eglpipe/stages/video"
+	"github.com/eglpipe/eglpipe/stages/vision"
 )
 
 // All returns a new list of the built-in stages, to which a program may add its own.
@@ -43,6 +44,7 @@ func All() []pipeline.Stage {
 		cuda.Mosaic{},
 		cuda.Overlay{},
 		cuda.Kernel{},
+		vision.AprilTag{},
 		display.Shader{},
 		display.Display{},
 		output.Images{},

@@ -99,7 +99,7 @@ func TestCornerZeroStaysTheSameThroughAFullCircle(t *testing.T) {
 }
 
 func TestTheVehiclesAttitudeSettlesWhichWayADistantTagLeans(t *testing.T) {
-	narrow := &frame.Camera{Size: image.Pt(64, 48), K: frame.Matrix{{2000, 0, 32}, {0, 2000, 24}, {0, 0, 1}}}
+	narrow := &frame.Camera{Size: image.Pt(64, 48), K: frame.Matrix{{20000, 0, 32}, {0, 20000, 24}, {0, 0, 1}}}
 	random, camera, tag := rand.New(rand.NewPCG(3, 3)), tagscene.NewCamera(narrow), tagscene.Print(t, "tag36h11", 0, 0.2, 0, 0)
 	// The camera looks down from a vehicle that has rolled, so the level pad leans in the picture.
 	mount, roll := frame.Matrix{{0, -1, 0}, {1, 0, 0}, {0, 0, 1}}, tagscene.Turn(0, 0.25)
@@ -107,7 +107,7 @@ func TestTheVehiclesAttitudeSettlesWhichWayADistantTagLeans(t *testing.T) {
 	var rotations []frame.Matrix
 	for range 16 {
 		rotation := roll.Mul(mount).Transposed().Mul(tagscene.Turn(2, 7*random.Float64()))
-		pictures = append(pictures, grainy(camera.Render(rotation, [3]float64{random.Float64() / 50, random.Float64() / 50, 15}, tag), random))
+		pictures = append(pictures, grainy(camera.Render(rotation, [3]float64{random.Float64() / 50, random.Float64() / 50, 150}, tag), random))
 		rotations = append(rotations, rotation)
 	}
 	trial := tagsThrough(narrow, vision.AprilTag{TagSize: 0.2, Decimate: 1})
