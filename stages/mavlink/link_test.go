@@ -129,3 +129,20 @@ func TestWhatCannotBeOpenedAtTheStartStopsTheRun(t *testing.T) {
 		}
 	}
 }
+
+func TestAReloadKeepsTheLink(t *testing.T) {
+	p, socket := listen(t)
+	m := MAVLink{To: socket.url("udp"), Autopilot: ArduPilot}
+	r, _ := fly(t, m, seeTarget)
+	var target wire.LandingTarget
+	p.await(&target)
+	first, g := socket.from.String(), pipeline.New()
+	g.Add("out", m, g.Add("other", finder(func(f *frame.Frame) { f.Results = posed(0, 0, 1) }), g.Add("cam", pictures(1<<30, true))))
+	must(t, r.Reload(g))
+	for target.Number != 7 {
+		p.await(&target)
+	}
+	if socket.from.String() != first {
+		t.Errorf("it sent from %s, and now from %s", first, socket.from)
+	}
+}

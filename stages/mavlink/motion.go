@@ -10,8 +10,10 @@ import (
 )
 
 const (
-	// streamBytes is what the streams take in a second at their full rates.
-	streamBytes = 50*40 + 50*40 + 20*51
+	// The rates, in a second. ArduPilot refuses one that its main loop, which may run at 50 Hz, cannot keep.
+	poseRate, distanceRate = 40, 20
+	// streamBytes is what the three streams then take in a second.
+	streamBytes = 2*poseRate*40 + distanceRate*51
 	// A stream that is too slow is asked for again, less and less often: the sensor may not exist.
 	firstPatience, lastPatience = time.Second, 16 * time.Second
 	noSignal                    = 1
@@ -30,7 +32,11 @@ type stream struct {
 // streamsFor slows the streams to half of what a serial line carries.
 func streamsFor(a port.Address) [3]stream {
 	slowed := max(2*a.Takes(streamBytes), time.Second)
-	return [3]stream{{id: wire.AttitudeID, every: slowed / 50}, {id: wire.LocalPositionID, every: slowed / 50}, {id: wire.DistanceID, every: slowed / 20}}
+	return [3]stream{
+		{id: wire.AttitudeID, every: slowed / poseRate},
+		{id: wire.LocalPositionID, every: slowed / poseRate},
+		{id: wire.DistanceID, every: slowed / distanceRate},
+	}
 }
 
 func (s *stream) reset() { *s = stream{id: s.id, every: s.every} }

@@ -77,6 +77,9 @@ func Parse(text string) (Address, error) {
 	if u.Host != "" || u.Path == "" {
 		return wrong("needs three slashes and a device, as in serial:///dev/ttyTHS1")
 	}
+	if _, err := strconv.ParseUint(suffix(u.Path), 10, 32); err == nil && len(suffix(u.Path)) >= len("9600") {
+		return wrong("gives its rate as other tools do; write ?baud=" + suffix(u.Path) + " after the device")
+	}
 	rate, named := strings.CutPrefix(strings.ToLower(cmp.Or(u.RawQuery, fmt.Sprint("baud=", defaultBaud))), "baud=")
 	baud, err := strconv.Atoi(rate)
 	if !named || err != nil || baud < minBaud || baud > maxBaud {
@@ -84,6 +87,8 @@ func Parse(text string) (Address, error) {
 	}
 	return Address{Scheme: Serial, Place: u.Path, Baud: baud}, nil
 }
+
+func suffix(path string) string { return path[strings.LastIndexAny(path, ":,")+1:] }
 
 func (a Address) String() string {
 	switch a.Scheme {

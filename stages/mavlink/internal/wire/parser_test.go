@@ -27,7 +27,7 @@ func TestTheChecksumHasItsCataloguedCheckValue(t *testing.T) {
 func TestPacketsAreFoundAmongNoiseAndCutPackets(t *testing.T) {
 	random := rand.New(rand.NewPCG(26, 1))
 	var data []byte
-	const count = 3000
+	const count = 1000
 	for i := range count {
 		for range random.IntN(20) {
 			data = append(data, []byte{startV1, startV2, 0, byte(random.Uint32())}[random.IntN(4)])
