@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"os/signal"
 	"syscall"
@@ -58,10 +57,8 @@ func (r *runner) reload(run *pipeline.Run, path string) {
 		}
 	}
 	g, err := r.file.load(path)
-	if err == nil && r.statsPath != "" {
-		if err = g.CheckOutput(r.statsPath); err != nil {
-			err = fmt.Errorf("--stats %w", err)
-		}
+	if err == nil {
+		err = r.checkOutputs(g)
 	}
 	if err == nil {
 		g.Tuning = run.Graph().Tuning

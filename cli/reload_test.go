@@ -25,7 +25,7 @@ func (w workspace) logged(cmd *exec.Cmd) (await func(text string)) {
 
 func TestAHangupReloadsTheFileUnlessItIsWrong(t *testing.T) {
 	w := newWorkspace(t)
-	cmd := w.command("run", "p.yaml", "--set", "cam.live=true", "--stats", "s.json")
+	cmd := w.command("run", "p.yaml", "--set", "cam.live=true", "--stats", "s.json", "--trace", "t.mkv")
 	nohup, err := exec.LookPath("nohup")
 	w.must(err)
 	cmd.Path, cmd.Args = nohup, append([]string{nohup}, cmd.Args...)
@@ -37,6 +37,7 @@ func TestAHangupReloadsTheFileUnlessItIsWrong(t *testing.T) {
 		{"", "error: p.yaml"},
 		{smallFile + "  part: {type: crop, from: cam, size: 640x480}\n", "error: p.yaml:14:"},
 		{smallFile + "  in: {type: file, path: p.yaml}\n", "error: p.yaml:14:"},
+		{smallFile + "  rec: {type: record, from: cam, path: t.mkv, overwrite: true}\n", "error: --trace would replace what rec writes"},
 	} {
 		w.must(os.Truncate(filepath.Join(w.dir, "log"), 0))
 		w.write("p.yaml", wrong[0])

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/eglpipe/eglpipe/internal/atomicfile"
 	"github.com/eglpipe/eglpipe/pipeline"
@@ -18,6 +19,7 @@ type runner struct {
 	options   pipeline.Options
 	statsPath string
 	beside    []companion
+	outputs   []*pflag.Flag // those that name a file to write
 }
 
 // companion is something that flags may ask for beside a run.
@@ -52,6 +54,7 @@ func runCommand(types []pipeline.Stage) *cobra.Command {
 	for _, c := range r.beside {
 		c.declare(cmd)
 	}
+	r.outputs = []*pflag.Flag{cmd.Flag("stats"), cmd.Flag("trace")}
 	return r.file.attach(cmd)
 }
 
@@ -66,10 +69,10 @@ func (r *runner) run(cmd *cobra.Command, args []string) (err error) {
 	if err != nil {
 		return err
 	}
+	if err := r.checkOutputs(g); err != nil {
+		return err
+	}
 	if r.statsPath != "" {
-		if err := g.CheckOutput(r.statsPath); err != nil {
-			return wrongCallf("--stats %w", err)
-		}
 		if err := atomicfile.Check(r.statsPath); err != nil {
 			return wrongCallf("--stats: %w", err)
 		}
@@ -107,6 +110,18 @@ func (r *runner) run(cmd *cobra.Command, args []string) (err error) {
 		console.println("Stopped before every source had given a frame.")
 	}
 	return errors.Join(err, statsErr)
+}
+
+// checkOutputs keeps the files that flags name apart from a graph's.
+func (r *runner) checkOutputs(g *pipeline.Graph) error {
+	for _, flag := range r.outputs {
+		if path := flag.Value.String(); path != "" {
+			if err := g.CheckOutput(path); err != nil {
+				return wrongCallf("--%s %w", flag.Name, err)
+			}
+		}
+	}
+	return nil
 }
 
 // supervise shows the run's progress and answers signals, until the run has ended.

@@ -26,12 +26,9 @@ func (t *traceFile) declare(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&t.path, "trace", "", "write a timeline of every frame to `OUT.json`, for Perfetto")
 }
 
-func (t *traceFile) open(g *pipeline.Graph, o *pipeline.Options) (err error) {
+func (t *traceFile) open(_ *pipeline.Graph, o *pipeline.Options) (err error) {
 	if t.path == "" {
 		return nil
-	}
-	if err := g.CheckOutput(t.path); err != nil {
-		return wrongCallf("--trace %w", err)
 	}
 	if err := atomicfile.Check(t.path); err != nil {
 		return wrongCallf("--trace: %w", err)
