@@ -25,6 +25,7 @@ import (
 	"github.com/pion/rtp"
 
 	"github.com/eglpipe/eglpipe/frame"
+	"github.com/eglpipe/eglpipe/internal/neterr"
 )
 
 const (
@@ -212,12 +213,13 @@ func explain(err error) error {
 		return ErrTransport
 	case status.Code == base.StatusNotFound:
 		return errors.New("it has no stream at this path (404)")
-	case errors.Is(err, io.EOF): // To a pipeline, that error would be a source's orderly end.
+	// Which of these comes is chance. To a pipeline, io.EOF would be a source's orderly end.
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, syscall.ECONNRESET), errors.Is(err, syscall.EPIPE):
 		return errors.New("the camera hung up")
 	case errors.Is(err, syscall.ECONNREFUSED):
 		return errors.New("nothing listens there; check the address, and that the camera is on")
 	}
-	return err
+	return neterr.Steady(err)
 }
 
 func (s *Session) lost() error { return fmt.Errorf("the connection was lost: %w", explain(s.cause)) }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/eglpipe/eglpipe/frame"
 	"github.com/eglpipe/eglpipe/internal/atomicfile"
+	"github.com/eglpipe/eglpipe/internal/neterr"
 	"github.com/eglpipe/eglpipe/pipeline"
 )
 
@@ -35,7 +36,7 @@ func resolve(env *pipeline.Env, address string) (netip.AddrPort, error) {
 	if err != nil {
 		found, err := net.DefaultResolver.LookupNetIP(env.Stopping(), "ip", host)
 		if err != nil {
-			return netip.AddrPort{}, err
+			return netip.AddrPort{}, neterr.Steady(err)
 		}
 		ip = found[max(slices.IndexFunc(found, func(ip netip.Addr) bool { return ip.Unmap().Is4() }), 0)]
 	}
