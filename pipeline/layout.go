@@ -30,6 +30,7 @@ type step struct {
 	source   *SourceInfo // nil for an operator
 	contract Contract    // with OnEither settled
 	feed     Feed        // what it puts out, after all that is fused into it
+	fps      float64     // feed.FPS, after the max_fps of the edges before it
 	in, out  []*link
 	places   []*place // it writes the first; the rest are copies
 	chain    int
@@ -56,7 +57,8 @@ type link struct {
 	route    *route
 	from, to *step
 	format   frame.Format
-	ask      Edge // the settings that fall to this link
+	fps      float64 // as the reader gets them; thinners and joins go by the writer's feed
+	ask      Edge    // the settings that fall to this link
 	needs    Needs
 	access   Access // the reader's, to this input
 

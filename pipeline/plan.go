@@ -74,7 +74,7 @@ func (g *Graph) inOrder() []*Node {
 
 // addSource and addOperator return nil for a stage that cannot be planned.
 func (l *layout) addSource(n *Node, first opening) *step {
-	s := &step{node: n, source: &first.info, notes: slices.Clone(first.info.Notes)}
+	s := &step{node: n, source: &first.info, fps: first.info.FPS, notes: slices.Clone(first.info.Notes)}
 	var view frame.View
 	err := checkFormat(first.format)
 	if err == nil && first.info.View != nil {

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -18,7 +19,11 @@ func (l *layout) settle(s *step, op Operator) (err error) {
 		feeds[i].Source = s.node.from[i].Stage
 	}
 	for _, in := range s.in {
-		feeds[in.position()] = in.from.feed
+		// An unknown rate stays so under a limit that it probably does not reach.
+		if in.fps = in.from.fps; in.ask.MaxFPS > 0 && in.ask.MaxFPS < cmp.Or(in.fps, assumedFPS) {
+			in.fps = in.ask.MaxFPS
+		}
+		feeds[in.position()] = in.feed()
 	}
 	for i := range feeds {
 		feeds[i].Stage = s.node.from[i].Stage
@@ -65,9 +70,16 @@ func (k *link) position() int {
 	return k.route.index
 }
 
+// feed is what a link's reader gets.
+func (k *link) feed() Feed {
+	f := k.from.feed
+	f.FPS = k.fps
+	return f
+}
+
 func (s *step) settleFeed() {
 	c := &s.contract
-	if s.feed = s.in[0].from.feed; c.Passes {
+	if s.feed, s.fps = s.in[0].from.feed, s.in[0].fps; c.Passes {
 		c.Format, c.View = s.feed.Format, nil
 	} else {
 		s.feed.Codec = 0
@@ -76,6 +88,7 @@ func (s *step) settleFeed() {
 		s.feed.Source, s.feed.View = s.node.name, &frame.View{SourceSize: c.Format.Size}
 		for _, in := range s.in {
 			s.feed.Live, s.feed.FPS = s.feed.Live || in.from.feed.Live, max(s.feed.FPS, in.from.feed.FPS)
+			s.fps = max(s.fps, in.fps)
 		}
 	}
 	if c.View != nil {

@@ -73,7 +73,7 @@ type Feed struct {
 	Stage  string      // that the reader names
 	Source string
 	Live   bool
-	FPS    float64     // 0 if unknown
+	FPS    float64     // after every max_fps on the way; 0 if unknown
 	Codec  frame.Codec // of the frames' Packets, if they have any
 }
 

@@ -62,7 +62,7 @@ func (t *task) start() (err error) {
 	}
 	env.Inputs, t.given = make([]Port, t.arity()), make([]*frame.Frame, t.arity())
 	for _, w := range t.wires {
-		env.Inputs[w.position()] = Port{Feed: w.from.feed, Via: w.handOver()}
+		env.Inputs[w.position()] = Port{Feed: w.feed(), Via: w.handOver()}
 		env.Inputs[w.position()].Stage = w.route.writer()
 		if c.layout.readsOnGPU(w.link) {
 			w.reads = c.stream

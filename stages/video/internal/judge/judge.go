@@ -33,6 +33,7 @@ type Facts struct {
 	Streams []struct {
 		Codec         string `json:"codec_name"`
 		Width, Height int
+		Rate          string `json:"avg_frame_rate"`
 		Range         string `json:"color_range"`
 		Matrix        string `json:"color_space"`
 	}
