@@ -24,7 +24,7 @@ func Load(path string, types []Stage, set ...string) (*Graph, error) {
 		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 			err = pathErr.Err
 		}
-		return nil, Problems{{Position: Position{File: path}, Err: err}}
+		return nil, Problems{{Position: Position{File: settings.Mask(path)}, Err: err}} // it may be a camera's URL
 	}
 	return loadBytes(path, data, types, set)
 }

@@ -78,13 +78,18 @@ func TestNoProblemOfAFileShowsAPassword(t *testing.T) {
 	for range 30 {
 		password := randomPassword(r, `@#!:/?%$"'\*&=`)
 		address := "rtsp://" + strings.Repeat("u", r.IntN(80)) + ":" + password + "@camera/a"
-		var errs []error
+		_, asFile := Load(address, nil)
+		errs := []error{asFile}
 		for _, start := range []string{"!", "*", "@", "%", "`", "|", ">", `"`, "[", "{", "\xff"} {
 			_, err := loadDeclared(cameraWith("password: " + start + password + "\n    size: wrong"))
 			errs = append(errs, err)
 		}
 		for _, keys := range []string{"size: " + address, "mount: " + address, "password:" + password, "from: " + address} {
 			_, err := loadDeclared(cameraWith(keys))
+			errs = append(errs, err)
+		}
+		for _, keys := range []string{"password: a,b,", "launch: rtsp://u:a,"} {
+			_, err := loadDeclared("stages:\n  cam: {type: camera, " + keys + secretMark + "@camera}\n  end: {type: screen, from: cam}")
 			errs = append(errs, err)
 		}
 		for _, set := range []string{
@@ -154,7 +159,7 @@ func (blabber) Close() error { return nil }
 
 func TestNothingThatAStageSaysShowsAPassword(t *testing.T) {
 	r := rand.New(rand.NewPCG(6, 21))
-	launches := []string{"rtsp://u:%s@camera/a", "src location=rtsp://u:%s@camera ! b", "src user-pw=%s ! b", "src user-pw=%q ! b", "http://camera/?password=%s"}
+	launches := []string{"rtsp://u:%s@camera/a", "src location=rtsp://u:%s@camera ! b", "src user-pw=%s ! b", "src user-pw=%q ! b", "http://camera/?password=%s", "configs/rtsp:/u:%s@camera/a", "rtsp:/u:%s@camera"}
 	for i := range 60 {
 		b := blabber{
 			Password: randomPassword(r, "@#!:/?% \"'\\\n"),

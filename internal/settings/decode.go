@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,6 +32,9 @@ func (d *Decoder) report(at Position, key, format string, args ...any) {
 	d.Problems = append(d.Problems, Problem{Key: key, At: at, Err: fmt.Errorf(format, args...)})
 }
 
+// cutPassword matches a URL that may end in the middle of its password.
+var cutPassword = regexp.MustCompile(`://[^:/]*:[^/]*$`)
+
 func (d *Decoder) decodeStruct(n *Node, v reflect.Value, outer string, others []string) {
 	fields := fieldsOf(v.Type())
 	var known []string
@@ -39,16 +43,22 @@ func (d *Decoder) decodeStruct(n *Node, v reflect.Value, outer string, others []
 	}
 	known = append(known, others...)
 	given := map[string]bool{}
+	secretLine := -1 // on which the last known key's value may be a password's start
 	for _, e := range n.Entries {
 		key := join(outer, e.Key)
 		switch i := slices.Index(known, e.Key); {
 		case len(d.Problems) > MaxProblems:
 			return
+		case i < 0 && e.At.Line == secretLine && Nearest(e.Key, known) == "":
+			d.report(e.At, outer, "this is an unknown key, or the rest of a password; inside { }, put a value that holds a comma in quotes")
 		case i < 0:
 			d.report(e.At, key, "the key %s is unknown; %s", Quote(key), Hint(e.Key, known))
 			given[Nearest(e.Key, known)] = true // one slip is one problem
 		case i < len(fields):
-			given[e.Key] = true
+			given[e.Key], secretLine = true, -1
+			if e.At.Line > 0 && (fields[i].secret || cutPassword.MatchString(e.Value.Text)) {
+				secretLine = e.At.Line
+			}
 			before, value := len(d.Problems), v.FieldByIndex(fields[i].index)
 			d.decode(fields[i], e.Value, value, key)
 			if fields[i].required && len(d.Problems) == before && value.IsZero() {

@@ -17,7 +17,7 @@ const Masked = "***"
 // percent-encoding and the quotes, so these take too much rather than too little.
 var passwordSyntax = []*regexp.Regexp{
 	regexp.MustCompile(`(?s)^\s*\w+://[^:/]*:(.+)@`),
-	regexp.MustCompile(`://[^:/\s]*:(\S+)@`),
+	regexp.MustCompile(`://?[^:/\s]*:(\S+)@`),                   // a URL that was taken for a path has lost a slash
 	regexp.MustCompile(`(?:^|[\s="'])[^:/\s="']+:([^/\s]\S*)@`), // without the scheme
 	regexp.MustCompile(`(?i)(?:pass(?:word|wd|phrase)|pwd?|secret|token)"?\s*[=:]\s*` +
 		`("(?:\\.|[^"\\])*"|'[^']*'|\S+(?:\s+[^\s=!]+\s)*)`),
