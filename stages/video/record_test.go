@@ -170,6 +170,27 @@ func TestAnExistingFileIsRefusedBeforeAnyFrame(t *testing.T) {
 	s.expectCards([2]int{0, 2})
 }
 
+func TestAStageThatAReloadRenamesOrBringsBackKeepsTheRunsFiles(t *testing.T) {
+	t.Parallel()
+	s := newShelf(t)
+	graph := func(name string) *pipeline.Graph {
+		g := &pipeline.Graph{Backend: pipeline.CPU}
+		g.Add(name, video.Record{Path: s.path("a.mp4"), Overwrite: true}, g.Add("cam", capture.Test{Size: cardSize}))
+		return g
+	}
+	run := graph("rec").Start(t.Context(), pipeline.Options{})
+	defer run.Stop()
+	s.await("a frame", func() bool { return run.Stats().Stages["rec"].Frames > 0 })
+	for _, name := range []string{"other", "rec"} {
+		s.must(run.Reload(graph(name)))
+		s.await("a frame", func() bool { return run.Stats().Stages[name].Frames > 0 })
+	}
+	run.Stop()
+	if s.must(run.Wait()); len(s.files()) != 3 {
+		t.Errorf("three recordings left %v", s.files())
+	}
+}
+
 func TestWrongRecordSettingsSayWhatToDo(t *testing.T) {
 	s := newShelf(t)
 	for want, r := range map[string]video.Record{
