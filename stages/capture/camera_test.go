@@ -209,3 +209,36 @@ func TestVividGivesMappedBuffersToo(t *testing.T) {
 		t.Errorf("got %q", notes)
 	}
 }
+
+// GStreamer 1.22.0 leaks the pool that it orphans. Without that step, any leak would be ours.
+func TestVividIsLetGoWithItsLastFrameWhenItDrains(t *testing.T) {
+	camera := Camera{Device: vivid(t).Device, Size: image.Pt(320, 180), FPS: 30}
+	t.Setenv("GST_V4L2_FORCE_DRAIN", "1")
+	var left []int
+	for round := range 4 {
+		r, err := camera.Open(t.Context(), &pipeline.SourceEnv{Holds: 4})
+		if err != nil {
+			t.Fatal(err)
+		}
+		f, err := r.Read(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
+		held := round%2 == 1
+		if !held {
+			f.Release()
+		}
+		if err := r.Close(); err != nil {
+			t.Fatal(err)
+		}
+		if held {
+			_, err = try(t, camera)
+			wantError(t, err, "busy")
+			f.Release()
+		}
+		left = append(left, usage(t)[2])
+	}
+	if slices.Max(left) > left[0] {
+		t.Errorf("the closes left %v descriptors", left)
+	}
+}
