@@ -56,9 +56,6 @@ func (MAVLink) Spec() pipeline.Spec {
 
 // Validate checks what the tags cannot.
 func (m MAVLink) Validate() error {
-	if m.To == "" { // which the tags report
-		return nil
-	}
 	_, err := m.address()
 	return err
 }
