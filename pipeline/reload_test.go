@@ -79,6 +79,18 @@ func TestAReloadTouchesOnlyWhatHasChanged(t *testing.T) {
 	}
 }
 
+func TestAStageThatIsRemovedAndAddedAgainKnowsThatItHasRun(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d, with := newJournal(), rigged{extra: writer{path: "a"}}
+		r := d.run(t, with.graph(d), 5*time.Second)
+		time.Sleep(1050 * ms)
+		if err := errors.Join(r.Reload(rigged{}.graph(d)), r.Reload(with.graph(d)), r.Wait()); err != nil {
+			t.Fatal(err)
+		}
+		d.expect(t, map[string]int{"open extra again=false": 1, "open extra again=true": 1})
+	})
+}
+
 func TestAReloadRevivesADisabledStage(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d, g := newJournal(), pipeline.New()

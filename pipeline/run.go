@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"log/slog"
+	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -28,10 +29,11 @@ type Run struct {
 	stopping context.Context // ends once no more frames are to be read, whatever is reloaded
 	halt     context.CancelCauseFunc
 
-	vehicle Vehicle
-	trace   *tracer
-	current atomic.Pointer[term]
-	reloads chan reload
+	vehicle  Vehicle
+	trace    *tracer
+	current  atomic.Pointer[term]
+	reloads  chan reload
+	veterans sync.Map // the names of the stages that took frames before a reload
 
 	peepholes peepholes
 

@@ -131,7 +131,9 @@ func (s *succession) complete() *term {
 		if tap := old.taps[n]; tap != nil && tap.line.opened {
 			p.source = new(tap.line.info)
 		}
-		s.proven[n.name] = p
+		if s.proven[n.name] = p; c.frames.Load() > 0 {
+			old.veterans.Store(n.name, true)
+		}
 	}
 	shut := func(n *Node, call func() error) {
 		if err := old.closeInTime(old.reading, n, call); err != nil {

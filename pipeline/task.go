@@ -38,8 +38,9 @@ type task struct {
 func (t *task) start() (err error) {
 	defer catch(&err)
 	c := t.chain
+	_, veteran := c.veterans.Load(t.node.name)
 	env := &Env{
-		Name: t.node.name, Log: t.node.logger(c.options.Log), Again: t.counts.frames.Load() > 0, Device: c.device, Stream: c.stream,
+		Name: t.node.name, Log: t.node.logger(c.options.Log), Again: veteran || t.counts.frames.Load() > 0, Device: c.device, Stream: c.stream,
 		Vehicle: &c.vehicle,
 		stop:    c.Stop, stopping: c.stopping, kept: c.kept[t.node],
 		pool: t.poolOf,
