@@ -280,7 +280,7 @@ func TestTheSteadyStateAllocatesNothing(t *testing.T) {
 	})
 }
 
-// spotter adds as many detections to a frame as its number, times a hundred.
+// spotter adds as many detections to a frame as its number, times a hundred, and to every third a tag and flow.
 type spotter struct{}
 
 func (spotter) Spec() pipeline.Spec { return pipeline.Spec{Type: "spotter"} }
@@ -288,7 +288,11 @@ func (spotter) Spec() pipeline.Spec { return pipeline.Spec{Type: "spotter"} }
 func (spotter) Plan([]pipeline.Feed, *pipeline.Machine) (pipeline.Contract, error) {
 	spot := func(_ context.Context, _ []*frame.Frame, out *frame.Frame) error {
 		for i := range 100 * int(out.Seq%5) {
-			out.Results.Detections = append(out.Results.Detections, frame.Detection{Label: "é", Class: -i, Score: 0.1, Box: frame.Box{1, 2, 3, float64(out.Seq)}})
+			out.Results.Detections = append(out.Results.Detections, frame.Detection{Label: "é", Class: -i, Track: i, Score: 0.1, Box: frame.Box{1, 2, 3, float64(out.Seq)}})
+		}
+		if out.Seq%3 == 0 {
+			out.Results.Tags = append(out.Results.Tags, frame.Tag{Family: "tag36h11", ID: int(out.Seq)})
+			out.Results.Flow = frame.Flow{Valid: true, Shift: [2]float64{1, float64(out.Seq)}}
 		}
 		return nil
 	}
@@ -307,7 +311,9 @@ func TestResultsCrossWithTheirFrames(t *testing.T) {
 		w := watch(t, sub)
 		rig.Run(t, g)
 		ok(t, outcome(t, w.Run))
-		if !slices.EqualFunc(w.frames, sent, func(a, b rig.Picture) bool { return slices.Equal(a.Results.Detections, b.Results.Detections) }) {
+		if !slices.EqualFunc(w.frames, sent, func(a, b rig.Picture) bool {
+			return slices.Equal(a.Results.Detections, b.Results.Detections) && slices.Equal(a.Results.Tags, b.Results.Tags) && a.Results.Flow == b.Results.Flow
+		}) {
 			t.Errorf("the results of %d frames differ from those of the %d that were sent", len(w.frames), len(sent))
 		}
 		expectPicture(t, w.frames[39], pub.picture(0))

@@ -2,36 +2,52 @@ package wire
 
 import (
 	"errors"
-	"math"
+	"time"
 
 	"github.com/eglpipe/eglpipe/frame"
 )
 
-// The records that follow a Lend. Each is a kind, two bytes of length and a body, so that a
-// reader can pass over a kind that it does not know.
+// The kinds of record that follow a Lend.
 const (
-	recordHead     = 3
-	detectionKind  = 1
-	detectionWords = 6 // the class, the score and the box
-	maxName        = 255
-	maxNames       = 4096
+	detectionKind = iota + 1
+	tagKind
+	targetKind
+	obstaclesKind
+	flowKind
 )
 
-// AppendResults encodes as many results as fit into a Lend, and reports whether that is all.
+const maxNames = 4096
+
+// AppendResults encodes as many results as fit into a Lend, and reports whether that is all. What
+// a vehicle steers by comes first. Raw tensors are left out.
 func AppendResults(b []byte, r *frame.Results) (_ []byte, all bool) {
-	for _, d := range r.Detections {
-		stage, label := d.Stage[:min(len(d.Stage), maxName)], d.Label[:min(len(d.Label), maxName)]
-		size := 8*detectionWords + 1 + len(stage) + len(label)
-		if headerBytes+lendBytes+len(b)+recordHead+size > MaxBytes {
-			return b, false
-		}
-		b = order.AppendUint64(order.AppendUint16(append(b, detectionKind), uint16(size)), uint64(d.Class))
-		for _, v := range [...]float64{d.Score, d.Box[0], d.Box[1], d.Box[2], d.Box[3]} {
-			b = order.AppendUint64(b, math.Float64bits(v))
-		}
-		b = append(append(append(b, byte(len(stage))), stage...), label...)
+	w := recordWriter{b: b}
+	if t := &r.Target; t.Valid {
+		w.begin(targetKind).whole(int64(t.ID)).numbers(t.Direction[:]...).numbers(t.Size).pose(&t.Pose).end()
 	}
-	return b, true
+	if o := &r.Obstacles; o.Valid {
+		w.begin(obstaclesKind).numbers(o.Min, o.Max)
+		for _, d := range o.Distances {
+			w.numbers(float64(d))
+		}
+		w.end()
+	}
+	if f := &r.Flow; f.Valid {
+		w.begin(flowKind).whole(int64(f.Interval)).numbers(f.Shift[:]...).numbers(f.Angle[:]...).flag(f.Calibrated).numbers(f.Quality).end()
+	}
+	for i := 0; i < len(r.Tags) && !w.full; i++ {
+		t := &r.Tags[i]
+		w.begin(tagKind).whole(int64(t.ID))
+		for _, corner := range t.Corners {
+			w.numbers(corner[:]...)
+		}
+		w.pose(&t.Pose).names(t.Stage, t.Family).end()
+	}
+	for i := 0; i < len(r.Detections) && !w.full; i++ {
+		d := &r.Detections[i]
+		w.begin(detectionKind).whole(int64(d.Class)).whole(int64(d.Track)).numbers(d.Score).numbers(d.Box[:]...).names(d.Stage, d.Label).end()
+	}
+	return w.b, !w.full
 }
 
 // Names keeps one string for each stage and label that has come, so that none is made twice.
@@ -55,20 +71,43 @@ func ParseResults(b []byte, r *frame.Results, names Names) error {
 		if len(b) < recordHead || len(b) < recordHead+int(order.Uint16(b[1:])) {
 			return errResults
 		}
-		kind, body := b[0], b[recordHead:][:order.Uint16(b[1:])]
-		if b = b[recordHead+len(body):]; kind != detectionKind {
-			continue
-		}
-		const texts = 8*detectionWords + 1
-		if len(body) < texts || len(body) < texts+int(body[texts-1]) {
+		kind, body := b[0], recordReader{b: b[recordHead:][:order.Uint16(b[1:])]}
+		b = b[recordHead+len(body.b):]
+		if body.into(r, kind, names); body.short {
 			return errResults
 		}
-		number := func(i int) float64 { return math.Float64frombits(order.Uint64(body[8*i:])) }
-		label := texts + int(body[texts-1])
-		r.Detections = append(r.Detections, frame.Detection{
-			Stage: names.of(body[texts:label]), Label: names.of(body[label:]), Class: int(order.Uint64(body)),
-			Score: number(1), Box: frame.Box{number(2), number(3), number(4), number(5)},
-		})
 	}
 	return nil
+}
+
+func (in *recordReader) into(r *frame.Results, kind byte, names Names) {
+	switch kind {
+	case detectionKind:
+		d := frame.Detection{Class: int(in.whole()), Track: int(in.whole()), Score: in.number()}
+		in.numbers(d.Box[:])
+		d.Stage, d.Label = in.names(names)
+		r.Detections = append(r.Detections, d)
+	case tagKind:
+		t := frame.Tag{ID: int(in.whole())}
+		for i := range t.Corners {
+			in.numbers(t.Corners[i][:])
+		}
+		t.Pose = in.pose()
+		t.Stage, t.Family = in.names(names)
+		r.Tags = append(r.Tags, t)
+	case targetKind:
+		r.Target = frame.Target{Valid: true, ID: int(in.whole())}
+		in.numbers(r.Target.Direction[:])
+		r.Target.Size, r.Target.Pose = in.number(), in.pose()
+	case obstaclesKind:
+		r.Obstacles = frame.Obstacles{Valid: true, Min: in.number(), Max: in.number()}
+		for i := range r.Obstacles.Distances {
+			r.Obstacles.Distances[i] = float32(in.number())
+		}
+	case flowKind:
+		r.Flow = frame.Flow{Valid: true, Interval: time.Duration(in.whole())}
+		in.numbers(r.Flow.Shift[:])
+		in.numbers(r.Flow.Angle[:])
+		r.Flow.Calibrated, r.Flow.Quality = in.whole() != 0, in.number()
+	}
 }

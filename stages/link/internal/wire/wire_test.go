@@ -2,6 +2,7 @@ package wire
 
 import (
 	"image"
+	"math"
 	"math/rand/v2"
 	"reflect"
 	"strings"
@@ -17,17 +18,62 @@ var nv12 = frame.Format{Pixel: frame.NV12, Size: image.Pt(5, 3), Color: frame.Co
 
 func word(n byte) string { return string([]byte{n, 0, 0, 0, 0, 0, 0, 0}) }
 
-// found is a record of a kind from the future, and a detection whose numbers are all 2.
-var found = "\x63\x02\x00??" + "\x01\x37\x00" + word(2) + strings.Repeat("\x00\x00\x00\x00\x00\x00\x00\x40", 5) + "\x03netcar"
+func twos(n int) string { return strings.Repeat("\x00\x00\x00\x00\x00\x00\x00\x40", n) }
+
+const four = "\x00\x00\x00\x00\x00\x00\x10\x40"
+
+var pose = word(1) + twos(3) + four + twos(3)
+
+// found is a record of a kind from the future, and one of each that is known.
+var found = "\x63\x02\x00??" +
+	"\x03\x68\x00" + word(7) + twos(3) + four + pose +
+	"\x04\x50\x02" + twos(1) + four + "\x00\x00\x00\x00\x00\x00\xf0\x7f" + strings.Repeat(word(0), 71) +
+	"\x05\x38\x00" + word(9) + twos(2) + four + four + word(1) + twos(1) +
+	"\x02\x8f\x00" + word(7) + twos(1) + four + twos(6) + pose + "\x03padt36" +
+	"\x01\x3f\x00" + word(2) + word(5) + four + twos(4) + "\x03netcar"
 
 func TestResultsHaveTheirDocumentedBytes(t *testing.T) {
 	var r frame.Results
-	want := []frame.Detection{{Stage: "net", Label: "car", Class: 2, Score: 2, Box: frame.Box{2, 2, 2, 2}}}
-	if err := ParseResults([]byte(found), &r, Names{}); err != nil || !reflect.DeepEqual(r.Detections, want) {
+	placed := frame.Pose{Valid: true, Position: [3]float64{2, 2, 2}, Rotation: frame.Quaternion{4, 2, 2, 2}}
+	want := frame.Results{
+		Detections: []frame.Detection{{Stage: "net", Label: "car", Class: 2, Track: 5, Score: 4, Box: frame.Box{2, 2, 2, 2}}},
+		Tags:       []frame.Tag{{Stage: "pad", Family: "t36", ID: 7, Corners: [4][2]float64{{2, 4}, {2, 2}, {2, 2}, {2, 2}}, Pose: placed}},
+		Target:     frame.Target{Valid: true, ID: 7, Direction: [3]float64{2, 2, 2}, Size: 4, Pose: placed},
+		Obstacles:  frame.Obstacles{Valid: true, Min: 2, Max: 4, Distances: [72]float32{float32(math.Inf(1))}},
+		Flow:       frame.Flow{Valid: true, Interval: 9, Shift: [2]float64{2, 2}, Angle: [2]float64{4, 4}, Calibrated: true, Quality: 2},
+	}
+	if err := ParseResults([]byte(found), &r, Names{}); err != nil || !reflect.DeepEqual(r, want) {
 		t.Errorf("got %+v, %v", r, err)
 	}
 	if got, all := AppendResults(nil, &r); string(got) != found[5:] || !all {
 		t.Errorf("they encode as %q", got)
+	}
+}
+
+func TestACrowdLeavesRoomForWhatSteers(t *testing.T) {
+	sent := frame.Results{Detections: make([]frame.Detection, 1000), Tags: make([]frame.Tag, 3), Target: frame.Target{Valid: true}}
+	sent.Obstacles = frame.Obstacles{Valid: true, Distances: [72]float32{float32(math.NaN())}}
+	encoded, all := AppendResults(nil, &sent)
+	message, _ := (&Message{Kind: Lend, Results: encoded}).Append(nil)
+	var got frame.Results
+	names := Names{}
+	if err := ParseResults(encoded, &got, names); err != nil || all || len(message) > MaxBytes || len(got.Detections) < 400 || len(got.Tags) != 3 ||
+		!got.Target.Valid || got.Flow.Valid || !math.IsNaN(float64(got.Obstacles.Distances[0])) {
+		t.Errorf("%d bytes bring %d detections, %d tags, %+v and %+v: %v", len(message), len(got.Detections), len(got.Tags), got.Target, got.Obstacles, err)
+	}
+	if n := testing.AllocsPerRun(5, func() {
+		encoded, _ = AppendResults(encoded[:0], &sent)
+		_ = ParseResults(encoded, &got, names)
+	}); n != 0 {
+		t.Errorf("a crossing takes %v allocations", n)
+	}
+}
+
+func TestARecordThatIsTooShortIsRefused(t *testing.T) {
+	for kind := range byte(5) {
+		if ParseResults([]byte{kind + 1, 9, 0, 11: 0}, new(frame.Results), Names{}) == nil {
+			t.Errorf("nine bytes pass for a record of kind %d", kind+1)
+		}
 	}
 }
 
