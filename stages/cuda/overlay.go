@@ -17,7 +17,7 @@ type Overlay struct {
 	Text      string        `key:"text" doc:"Drawn at the top left as it is written, in as many lines as it needs."`
 	Time      *bool         `key:"time" default:"true" doc:"Draws the frame's time above the text."`
 	Clock     OverlayClock  `key:"clock" doc:"Which time is drawn: the local date and time of capture, or the position on the source's own clock. auto is wall for a live source."`
-	Labels    *bool         `key:"labels" default:"true" doc:"Writes each box's label and score on it."`
+	Labels    *bool         `key:"labels" default:"true" doc:"Writes each box's label, track and score, each tag's id and range, and the figures of flow and obstacles."`
 	TextSize  int           `key:"text_size" min:"6" max:"512" default:"a 32nd of the shorter side, and 12 at least" doc:"The size of the font, in pixels."`
 	LineWidth int           `key:"line_width" min:"1" max:"64" default:"a 270th of the shorter side, and 2 at least" doc:"The width of outlines, in pixels."`
 	Join      OverlayJoin   `key:"join" doc:"Which results of further inputs are drawn: the same frame's, for which the picture waits, or the latest. auto is latest for a live source."`

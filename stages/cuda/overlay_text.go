@@ -50,8 +50,27 @@ func appendLabel(text []byte, d *frame.Detection) []byte {
 	if text = append(text, d.Label...); d.Label == "" {
 		text = strconv.AppendInt(append(text, "class "...), int64(d.Class), 10)
 	}
+	if d.Track != 0 {
+		text = strconv.AppendInt(append(text, " #"...), int64(d.Track), 10)
+	}
 	if d.Score > 0 {
-		text = append(strconv.AppendInt(append(text, ' '), int64(math.Round(min(d.Score, 1)*100)), 10), '%')
+		text = appendPercent(text, d.Score)
+	}
+	return text
+}
+
+func appendPercent(text []byte, share float64) []byte {
+	return append(strconv.AppendInt(append(text, ' '), int64(math.Round(min(share, 1)*100)), 10), '%')
+}
+
+func appendMetres(text []byte, metres float64) []byte {
+	return append(strconv.AppendFloat(append(text, ' '), metres, 'f', 2, 64), " m"...)
+}
+
+func appendTag(text []byte, t *frame.Tag) []byte {
+	text = strconv.AppendInt(append(text, "tag "...), int64(t.ID), 10)
+	if p := t.Pose.Position; t.Pose.Valid {
+		text = appendMetres(text, math.Hypot(math.Hypot(p[0], p[1]), p[2]))
 	}
 	return text
 }

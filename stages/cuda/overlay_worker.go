@@ -21,6 +21,9 @@ var classColors = [...]color.NRGBA{
 
 func classColor(class int) color.NRGBA { return classColors[uint(class)%uint(len(classColors))] }
 
+// detectionColor follows the track, so that two cars can be told apart, and else the class.
+func detectionColor(d *frame.Detection) color.NRGBA { return classColor(cmp.Or(d.Track, d.Class)) }
+
 type overlayWorker struct {
 	Overlay
 	*sketch.Sketch
@@ -28,7 +31,7 @@ type overlayWorker struct {
 	bent  bool // a lens lies between the source and the picture
 	lines [][]byte
 	text  []byte
-	seen  []image.Rectangle // of each detection's outline
+	seen  []image.Rectangle // of each outline of one kind
 }
 
 func (o Overlay) start(env *pipeline.Env, f frame.Format, view *frame.View) (pipeline.Worker, error) {
@@ -47,6 +50,9 @@ func (o Overlay) start(env *pipeline.Env, f frame.Format, view *frame.View) (pip
 func (w *overlayWorker) Process(_ context.Context, in []*frame.Frame, out *frame.Frame) error {
 	w.Reset()
 	w.drawDetections(out.Results.Detections)
+	w.drawTags(out.Results.Tags)
+	w.drawFlow(&out.Results.Flow, out.Format.Size)
+	w.drawObstacles(&out.Results.Obstacles, out.Format.Size)
 	w.drawText(out)
 	return w.Paint(out, in[0])
 }
@@ -56,16 +62,19 @@ func (w *overlayWorker) drawDetections(found []frame.Detection) {
 	for _, d := range found {
 		b := d.Box
 		corners := [...]sketch.Point{{X: b[0], Y: b[1]}, {X: b[2], Y: b[1]}, {X: b[2], Y: b[3]}, {X: b[0], Y: b[3]}}
-		w.seen = append(w.seen, w.polygon(corners[:], classColor(d.Class)))
+		w.seen = append(w.seen, w.polygon(corners[:], detectionColor(&d)))
 	}
 	// Labels come last, so that no outline crosses one.
 	for i, r := range w.seen {
-		if r.Empty() || w.Labels != nil && !*w.Labels {
-			continue
-		}
-		style := sketch.Style{Size: w.TextSize, Ink: blackInk, Plate: classColor(found[i].Class)}
 		w.text = appendLabel(w.text[:0], &found[i])
-		w.Caption(w.text, image.Pt(r.Min.X, r.Min.Y+w.LineWidth-style.Height()), style)
+		w.label(r.Add(image.Pt(0, w.LineWidth)), detectionColor(&found[i]))
+	}
+}
+
+// label puts the text on top of a rectangle.
+func (w *overlayWorker) label(r image.Rectangle, plate color.NRGBA) {
+	if style := (sketch.Style{Size: w.TextSize, Ink: blackInk, Plate: plate}); !r.Empty() && (w.Labels == nil || *w.Labels) {
+		w.Caption(w.text, r.Min.Sub(image.Pt(0, style.Height())), style)
 	}
 }
 
