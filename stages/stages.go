@@ -41,6 +41,7 @@ func All() []pipeline.Stage {
 		cuda.Equalize{},
 		cuda.Colormap{},
 		cuda.Motion{},
+		cuda.Flow{},
 		cuda.Mosaic{},
 		cuda.Overlay{},
 		cuda.Kernel{},
