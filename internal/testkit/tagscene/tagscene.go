@@ -71,7 +71,10 @@ func NewCamera(c *frame.Camera) *Camera {
 }
 
 // Render shows a sheet whose origin lies at a position in the camera's axes, to which a rotation
-// takes the sheet's. Later tags cover earlier ones.
+// takes the sheet's. Later tags cover earlier ones. It shares nothing, and the race detector would
+// make it several times slower.
+//
+//go:norace
 func (c *Camera) Render(rotation frame.Matrix, position [3]float64, tags ...Tag) *image.Gray {
 	type spot struct {
 		x, y  float64
@@ -83,7 +86,12 @@ func (c *Camera) Render(rotation frame.Matrix, position [3]float64, tags ...Tag)
 	spots := make([]spot, len(c.rays))
 	for i, ray := range c.rays {
 		s := spot{x: 1e6} // the sky is blank
-		if ray = back.Apply(ray); ray[2]*origin[2] > 0 {
+		ray = [3]float64{
+			back[0][0]*ray[0] + back[0][1]*ray[1] + back[0][2]*ray[2],
+			back[1][0]*ray[0] + back[1][1]*ray[1] + back[1][2]*ray[2],
+			back[2][0]*ray[0] + back[2][1]*ray[1] + back[2][2]*ray[2],
+		}
+		if ray[2]*origin[2] > 0 {
 			s.x, s.y = ray[0]*origin[2]/ray[2]-origin[0], ray[1]*origin[2]/ray[2]-origin[1]
 		}
 		s.cell, s.level = look(tags, s.x, s.y)
@@ -109,6 +117,8 @@ func (c *Camera) Render(rotation frame.Matrix, position [3]float64, tags ...Tag)
 }
 
 // look returns a number for the cell at a point of the sheet, and its brightness.
+//
+//go:norace
 func look(tags []Tag, x, y float64) (int, uint8) {
 	for i := len(tags) - 1; i >= 0; i-- {
 		t := &tags[i]
