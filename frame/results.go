@@ -122,8 +122,9 @@ func (r *Results) AddOutput(o Output) {
 }
 
 // Merge adds what other stages have found. Two branches both carry the results from before
-// their fork, and those are taken once.
+// their fork, and those are taken once, with the track ids that either has given them.
 func (r *Results) Merge(from *Results) {
+	takeTracks(r.Detections, from.Detections)
 	merge(r.Detections, from.Detections, func(d *Detection) string { return d.Stage }, func(d Detection) { r.Detections = append(r.Detections, d) })
 	merge(r.Tags, from.Tags, func(t *Tag) string { return t.Stage }, func(t Tag) { r.Tags = append(r.Tags, t) })
 	merge(r.Outputs, from.Outputs, func(o *Output) string { return o.Stage }, r.AddOutput)
