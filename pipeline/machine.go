@@ -19,6 +19,9 @@ type Machine struct {
 	Offscreen Screen               `json:"offscreen"`
 	// Encoders are those that a stage has asked about, and that the hardware does not rule out.
 	Encoders []Encoder `json:"encoders,omitempty"`
+	// LacksProviders gives the reason for each of ONNX Runtime's providers that a stage has asked
+	// about and cannot use. That of "cpu" says how to get the library.
+	LacksProviders map[string]string `json:"lacks_providers,omitempty"`
 }
 
 // Encoder is a GStreamer element that compresses video.
