@@ -48,17 +48,34 @@ set_up() {
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >&2
 }
 
-# from_conda FOLDER PROGRAM PACKAGE... prints the program's path. Name the folder after the
-# version, so that a new pin installs afresh.
-from_conda() {
-  local prefix=$PWD/.tools/$1 program=$2
+# conda_file FOLDER FILE PACKAGE... prints the path of one of the packages' files. Name the folder
+# after the version, so that a new pin installs afresh.
+conda_file() {
+  local prefix=$PWD/.tools/$1 file=$2
   shift 2
-  if [[ ! -x $prefix/bin/$program ]]; then
-    command -v micromamba >/dev/null || fail "micromamba is missing, and is needed to install $program"
+  if [[ ! -e $prefix/$file ]]; then
+    command -v micromamba >/dev/null || fail "micromamba is missing, and is needed to install ${file##*/}"
     say "installing $* into $prefix"
-    micromamba create -q -y -p "$prefix" -c conda-forge "$@" >&2 || fail "could not install $program"
+    micromamba create -q -y -p "$prefix" -c conda-forge "$@" >&2 || fail "could not install ${file##*/}"
   fi
-  echo "$prefix/bin/$program"
+  echo "$prefix/$file"
+}
+
+# from_conda FOLDER PROGRAM PACKAGE... prints the program's path.
+from_conda() { conda_file "$1" "bin/$2" "${@:3}"; }
+
+# onnxruntime prints the library's path, which internal/onnx also knows.
+onnxruntime() { conda_file onnxruntime-1.24.2 lib/libonnxruntime.so.1 'onnxruntime-cpp=1.24.2=*cpu'; }
+
+# with_onnxruntime gives the tests of infer their library, unless they have been given one.
+with_onnxruntime() {
+  [[ -z ${EGLPIPE_ONNXRUNTIME:-} ]] || return 0
+  if command -v micromamba >/dev/null; then
+    EGLPIPE_ONNXRUNTIME=$(onnxruntime) || exit
+    export EGLPIPE_ONNXRUNTIME
+  else
+    say "the tests of infer will skip unless ONNX Runtime is installed; micromamba would install it"
+  fi
 }
 
 # with_mediamtx puts the RTSP server that plays a network camera in tests on PATH. Debian has
