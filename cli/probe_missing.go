@@ -25,6 +25,11 @@ func (r probeReport) missing() []lack {
 	for _, c := range r.Cameras {
 		add(c.Problem != "", "use of "+c.Device, c.Problem)
 	}
+	add(r.LacksProviders["cpu"] != "", "ONNX Runtime", r.LacksProviders["cpu"])
+	for _, provider := range []string{"cuda", "tensorrt"} {
+		add(r.LacksProviders[provider] != "", "ONNX Runtime's "+provider+" provider",
+			"Set EGLPIPE_ONNXRUNTIME to a build for GPUs, and install the CUDA, cuDNN and TensorRT that it names. This one says: "+r.LacksProviders[provider])
+	}
 	add(r.Problem != "", "GStreamer", r.Problem)
 	for _, c := range r.Codecs {
 		add(!c.Present, c.Name, "apt-get install "+c.Package)

@@ -46,6 +46,8 @@ func All() []pipeline.Stage {
 		cuda.Overlay{},
 		cuda.Kernel{},
 		vision.AprilTag{},
+		vision.Infer{},
+		vision.Track{},
 		display.Shader{},
 		display.Display{},
 		output.Images{},
