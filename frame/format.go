@@ -18,6 +18,16 @@ type Format struct {
 	Tensor TensorLayout // set when Pixel is Tensor
 }
 
+// Floats is the format with one float32 for each pixel: a tensor of one channel.
+func Floats(size image.Point) Format {
+	return Format{Pixel: Tensor, Size: size, Tensor: TensorLayout{Channels: 1}}
+}
+
+// IsFloats reports whether the bytes are those of [Floats], which either layout gives.
+func (f Format) IsFloats() bool {
+	return f.Pixel == Tensor && f.Tensor.Channels == 1 && f.Tensor.DType == Float32
+}
+
 // Plane returns the bytes in one row of plane i, without padding, and its row count.
 // Chroma sizes round up.
 func (f Format) Plane(i int) (rowBytes, rows int) {

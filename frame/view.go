@@ -14,6 +14,16 @@ type View struct {
 	Steps  []Step
 	Camera *Camera // nil where unknown
 	Mount  *Mount  // nil where unknown
+	Depth  *Depth  // nil unless the frames hold disparities or depths
+}
+
+// Depth describes frames of the format [Floats] that tell how far each pixel is. NaN is unknown.
+type Depth struct {
+	// Metres says that they hold depths along the axis of the view's camera, and not disparities in pixels.
+	Metres      bool
+	Disparities int     // how many were searched, from 0; 0 if unknown
+	Baseline    float64 // in metres; 0 if unknown
+	Offset      float64 // the right principal point's x less the left's, which is added to a disparity
 }
 
 // Step takes a point to the frame before one geometric stage. It applies Matrix to
