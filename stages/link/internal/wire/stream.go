@@ -36,6 +36,14 @@ type description struct {
 	Steps      []step  `json:"steps,omitempty"`
 	Camera     *camera `json:"camera,omitempty"`
 	Mount      *mount  `json:"mount,omitempty"`
+	Depth      *depth  `json:"depth,omitempty"`
+}
+
+type depth struct {
+	Metres      bool    `json:"metres"`
+	Disparities int     `json:"disparities"`
+	Baseline    float64 `json:"baseline"`
+	Offset      float64 `json:"offset"`
 }
 
 type step struct {
@@ -62,7 +70,7 @@ func describe(s *Stream) description {
 	d := description{
 		Pixel: f.Pixel.String(), Size: pair(f.Size), Matrix: f.Color.Matrix.String(), Range: f.Color.Range.String(),
 		Channels: f.Tensor.Channels, Layout: f.Tensor.Layout.String(), DType: f.Tensor.DType.String(),
-		Live: s.Live, FPS: s.FPS, SourceSize: pair(v.SourceSize), Camera: describeCamera(v.Camera), Mount: (*mount)(v.Mount),
+		Live: s.Live, FPS: s.FPS, SourceSize: pair(v.SourceSize), Camera: describeCamera(v.Camera), Mount: (*mount)(v.Mount), Depth: (*depth)(v.Depth),
 	}
 	for _, s := range v.Steps {
 		d.Steps = append(d.Steps, step{s.Matrix, describeCamera(s.Lens)})
@@ -92,7 +100,7 @@ func parseStream(text []byte) (*Stream, error) {
 	var d description
 	c := checker{json.Unmarshal(text, &d)}
 	s := &Stream{Format: c.format(&d), Live: d.Live, FPS: d.FPS}
-	s.View = frame.View{SourceSize: c.size(d.SourceSize), Camera: c.camera(d.Camera), Mount: (*frame.Mount)(d.Mount)}
+	s.View = frame.View{SourceSize: c.size(d.SourceSize), Camera: c.camera(d.Camera), Mount: (*frame.Mount)(d.Mount), Depth: (*frame.Depth)(d.Depth)}
 	for _, step := range d.Steps {
 		s.View.Steps = append(s.View.Steps, frame.Step{Matrix: step.Matrix, Lens: c.camera(step.Lens)})
 	}
