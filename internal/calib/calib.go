@@ -28,17 +28,31 @@ const (
 // Load reads a calibration. Camera names one camera of a chain; empty means cam0.
 // An error starts with the path and, where it has one, the line.
 func Load(path, camera string) (*frame.Camera, error) {
-	c, err := load(path, camera)
-	if at, ok := errors.AsType[*lineError](err); ok {
-		return nil, fmt.Errorf("%s:%d: %w", path, at.line, err)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return c, nil
+	c, _, err := load(path, camera)
+	return c, inFile(path, err)
 }
 
-func load(path, camera string) (*frame.Camera, error) {
+func inFile(path string, err error) error {
+	if at, ok := errors.AsType[*lineError](err); ok {
+		return fmt.Errorf("%s:%d: %w", path, at.line, err)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return nil
+}
+
+func load(path, camera string) (c *frame.Camera, n *node, err error) {
+	if n, err = parseFile(path); err == nil {
+		n, err = pickCamera(n, camera)
+	}
+	if err == nil {
+		c, err = readCamera(n)
+	}
+	return c, n, err
+}
+
+func parseFile(path string) (*node, error) {
 	text, err := readText(path)
 	if pathErr, ok := errors.AsType[*os.PathError](err); ok {
 		err = fmt.Errorf("cannot read the calibration: %w", pathErr.Err)
@@ -50,15 +64,7 @@ func load(path, camera string) (*frame.Camera, error) {
 	if bytes.HasPrefix(bytes.TrimSpace(text), []byte("<")) {
 		parse = parseXML
 	}
-	root, err := parse(text)
-	if err != nil {
-		return nil, err
-	}
-	n, err := pickCamera(root, camera)
-	if err != nil {
-		return nil, err
-	}
-	return readCamera(n)
+	return parse(text)
 }
 
 var newlines = strings.NewReplacer("\r\n", "\n", "\r", "\n")

@@ -136,13 +136,20 @@ func readRotation(f field) (frame.Matrix, error) {
 	if err != nil {
 		return r, err
 	}
+	if !isRotation(r) {
+		return r, f.errorf("is not a rotation; for a single camera, write the identity or leave it out")
+	}
+	return r, nil
+}
+
+func isRotation(r frame.Matrix) bool {
 	const tolerance = 0.02 // files round to as few as two decimals
 	for i, row := range r {
 		for j, dot := range r.Apply(row) {
 			if math.Abs(dot-frame.Identity()[i][j]) > tolerance {
-				return r, f.errorf("is not a rotation; for a single camera, write the identity or leave it out")
+				return false
 			}
 		}
 	}
-	return r, nil
+	return true
 }
