@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"image"
+	"math"
 
 	"github.com/eglpipe/eglpipe/frame"
 	"github.com/eglpipe/eglpipe/internal/device"
@@ -13,22 +14,22 @@ import (
 
 // Colormap paints levels, such as temperatures or depths, in false colour.
 type Colormap struct {
-	Map     Palette `key:"map" doc:"The colours, from min to max."`
-	Min     *int    `key:"min" min:"0" max:"65534" default:"each frame's lowest level" doc:"The level that gets the first colour, as do those below it."`
-	Max     *int    `key:"max" min:"1" max:"65535" default:"each frame's highest level" doc:"The level that gets the last colour, as do those above it."`
-	Invert  bool    `key:"invert" doc:"Runs the colours backwards."`
-	Unknown []int   `key:"unknown" min:"0" max:"255" default:"0 is a level like any other" doc:"Red, green and blue for pixels of 0, which then do not count towards a frame's range."`
+	Map     Palette  `key:"map" doc:"The colours, from min to max."`
+	Min     *float64 `key:"min" min:"-1e30" max:"1e30" default:"each frame's lowest level" doc:"The level that gets the first colour, as do those below it."`
+	Max     *float64 `key:"max" min:"-1e30" max:"1e30" default:"each frame's highest level" doc:"The level that gets the last colour, as do those above it."`
+	Invert  bool     `key:"invert" doc:"Runs the colours backwards."`
+	Unknown []int    `key:"unknown" min:"0" max:"255" default:"0 is a level like any other, and NaN is black" doc:"Red, green and blue for pixels of 0, or for floats that are NaN, which then do not count towards a frame's range."`
 }
 
 // Spec implements [pipeline.Stage].
 func (Colormap) Spec() pipeline.Spec {
-	return pipeline.Spec{Type: "colormap", Doc: "Paints a thermal, depth or other gray picture in false colour, as rgba.", Device: device.Open}
+	return pipeline.Spec{Type: "colormap", Doc: "Paints a thermal, depth or other gray picture, or floats, in false colour, as rgba.", Device: device.Open}
 }
 
 // Validate checks the range and the colour.
 func (m Colormap) Validate() (err error) {
 	if m.Min != nil && m.Max != nil && *m.Min >= *m.Max {
-		err = pipeline.KeyErrorf("max", "max must be above min, which is %d; invert runs the colours backwards", *m.Min)
+		err = pipeline.KeyErrorf("max", "max must be above min, which is %g; invert runs the colours backwards", *m.Min)
 	}
 	if m.Unknown != nil && len(m.Unknown) != 3 {
 		err = errors.Join(err, pipeline.KeyErrorf("unknown", "unknown is a colour: give red, green and blue, such as [0, 0, 0]"))
@@ -38,12 +39,25 @@ func (m Colormap) Validate() (err error) {
 
 // Plan implements [pipeline.Operator].
 func (m Colormap) Plan(in []pipeline.Feed, _ *pipeline.Machine) (pipeline.Contract, error) {
+	if in[0].Format.IsFloats() {
+		return m.planFloats(in[0].Format.Size), nil
+	}
 	c, l, err := planLevels(in)
 	size := c.Format.Size
 	c.Format = frame.Format{Pixel: frame.RGBA, Size: size}
 	c.Inputs[0].Gathers = m.findsRange()
 	c.Work = workOfPasses(func(p *passes) pipeline.WorkerFunc { return m.start(p, l, size) })
-	return c, errors.Join(err, l.checkGray("min", m.Min), l.checkGray("max", m.Max))
+	return c, errors.Join(err, checkLevel(l, "min", m.Min), checkLevel(l, "max", m.Max))
+}
+
+func checkLevel(l levels, key string, v *float64) error {
+	switch {
+	case v == nil:
+		return nil
+	case *v < 0 || *v != math.Trunc(*v):
+		return pipeline.KeyErrorf(key, "%s is %g, but the input's levels are whole numbers from 0; only floats take others", key, *v)
+	}
+	return l.checkGray(key, new(int(min(*v, math.MaxInt32))))
 }
 
 func (m Colormap) findsRange() bool { return m.Min == nil || m.Max == nil }

@@ -48,14 +48,14 @@ func TestColormap(t *testing.T) {
 		rivals = append(rivals, colormapRival(Colormap{Map: palette}, ramp))
 	}
 	for i, in := range levelPictures() {
-		low, high := 20, 140
+		low, high := 20.0, 140.0
 		if in.Format.Pixel == frame.Gray16 {
 			low, high = 7100, 8000
 		}
 		for at := 10; at+2 < len(in.Planes[0]); at += 46 {
 			clear(in.Planes[0][at:][:2])
 		}
-		fixed := []Colormap{{Min: &low, Max: &high}, {Min: &low}, {Max: &high, Invert: true}, {Min: new(0), Max: &high, Unknown: []int{0, 0, 0}}}[i%4]
+		fixed := []Colormap{{Min: &low, Max: &high}, {Min: &low}, {Max: &high, Invert: true}, {Min: new(0.0), Max: &high, Unknown: []int{0, 0, 0}}}[i%4]
 		rivals = append(rivals, colormapRival(fixed, in), colormapRival(Colormap{Map: Inferno, Unknown: [][]int{{1, 2, 3}, {9, 9, 9}, nil, {0, 0, 0}}[i%4]}, in))
 	}
 	suite(t, 0, rivals)

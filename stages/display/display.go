@@ -92,6 +92,9 @@ func asTexture(in pipeline.Feed, verb string) (pipeline.Needs, error) {
 	needs := pipeline.Needs{Holds: 1}
 	switch in.Format.Pixel {
 	case frame.Tensor:
+		if in.Format.IsFloats() {
+			return needs, pipeline.KeyErrorf("from", "cannot %s a tensor of floats; paint it with a colormap stage", verb)
+		}
 		return needs, pipeline.KeyErrorf("from", "cannot %s a tensor; read the stage before it", verb)
 	case frame.RGBA:
 	default:

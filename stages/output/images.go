@@ -14,7 +14,7 @@ import (
 
 // Images writes each frame to a file.
 type Images struct {
-	Path    string `key:"path" required:"true" path:"true" writes:"true" numbered:"true" doc:"A name that ends in .png, .jpg or .npy, such as out/%05d.png. The counter starts at 0 and stands in the last part of the path; without one, each frame replaces the file. %% is a percent sign. Folders are made as needed. An array is height x width, with a last axis for colour; a tensor keeps the four axes of its layout."`
+	Path    string `key:"path" required:"true" path:"true" writes:"true" numbered:"true" doc:"A name that ends in .png, .jpg or .npy, such as out/%05d.png. The counter starts at 0 and stands in the last part of the path; without one, each frame replaces the file. %% is a percent sign. Folders are made as needed. An array is height x width, with a last axis for colour; a tensor keeps the four axes of its layout, except for disparity and depth."`
 	Quality int    `key:"quality" min:"1" max:"100" default:"95" doc:"The quality of a JPEG."`
 }
 
@@ -49,6 +49,9 @@ func (s Images) Plan(in []pipeline.Feed, _ *pipeline.Machine) (pipeline.Contract
 	}
 	given := in[0].Format.Pixel
 	stored := kind.stores(given)
+	if in[0].Format.IsFloats() && stored != given {
+		return pipeline.Contract{}, pipeline.KeyErrorf("path", "floats are not a picture; end the path in .npy, or paint them with a colormap stage")
+	}
 	if given == frame.Tensor && stored != given {
 		return pipeline.Contract{}, pipeline.KeyErrorf("path", "a tensor is not a picture; end the path in .npy")
 	}

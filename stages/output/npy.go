@@ -21,7 +21,7 @@ func (npyFile) stores(p frame.Pixel) frame.Pixel {
 
 func (npyFile) newEncoder() encoder {
 	return func(w io.Writer, f *frame.Frame) error {
-		_, err := w.Write(npyHeader(f.Format))
+		_, err := w.Write(npyHeader(f))
 		_, rows := f.Format.Plane(0)
 		for y := 0; y < rows && err == nil; y++ {
 			_, err = w.Write(f.Row(0, y))
@@ -31,12 +31,15 @@ func (npyFile) newEncoder() encoder {
 }
 
 // npyHeader follows version 1.0 of numpy.lib.format.
-func npyHeader(f frame.Format) []byte {
+func npyHeader(f *frame.Frame) []byte {
 	const (
 		magic = "\x93NUMPY\x01\x00"
 		align = 64 // of the data
 	)
-	dtype, shape := npyArray(f)
+	dtype, shape := npyArray(f.Format)
+	if f.Format.IsFloats() && f.View != nil && f.View.Depth != nil {
+		shape = []int{f.Format.Size.Y, f.Format.Size.X}
+	}
 	axes := strings.ReplaceAll(strings.Trim(fmt.Sprint(shape), "[]"), " ", ", ")
 	text := fmt.Sprintf("{'descr': '%s', 'fortran_order': False, 'shape': (%s), }", dtype, axes)
 	text += strings.Repeat(" ", align-1-(len(magic)+2+len(text))%align) + "\n"

@@ -54,3 +54,43 @@ TEAM_KERNEL(range_1, ColormapArgs, find_range<u8>)
 TEAM_KERNEL(range_2, ColormapArgs, find_range<u16>)
 TEAM_KERNEL(colormap_1, ColormapArgs, paint<1>)
 TEAM_KERNEL(colormap_2, ColormapArgs, paint<2>)
+
+struct FloatMapArgs {
+  Rows from, to;
+  u64 palette, extremes, turn;  // as for levels, but with 32 bits below the turn
+  float low, high;              // NaN for the frame's own
+  u32 unknown;                  // the pixel for NaN
+};
+
+// A float's rank rises with it, and none that is finite has 0.
+INLINE u32 rank_of(u32 bits) { return bits >> 31 ? ~bits : bits | 1u << 31; }
+INLINE float of_rank(u32 rank) { return __builtin_bit_cast(float, rank >> 31 ? rank & ~(1u << 31) : ~rank); }
+
+INLINE void find_float_range(const FloatMapArgs &a, Band band) {
+  u32 depth = 0, height = 0;
+  map_pixels<4, 0>(a.from, a.from, band, [&](u32 bits, int, int) LAMBDA {
+    u32 finite = -u32((bits & 0x7f800000) != 0x7f800000), down = ~rank_of(bits) & finite, up = rank_of(bits) & finite;
+    depth = down > depth ? down : depth, height = up > height ? up : height;
+    return 0;
+  });
+  depth = team_most(depth), height = team_most(height);
+  if (member() != 0) return;
+  raise_atomically((u64 *)a.extremes, a.turn << 32 | depth);
+  raise_atomically((u64 *)a.extremes + 1, a.turn << 32 | height);
+}
+
+INLINE void paint_floats(const FloatMapArgs &a, Band band) {
+  float low = a.low == a.low ? a.low : of_rank(~load32(a.extremes)), high = a.high == a.high ? a.high : of_rank(load32(a.extremes + 8));
+  // Where the range is empty or unknown, what is above its one fixed end gets the last colour.
+  bool spread = high > low;
+  float scale = spread ? 255 / (high - low) : __builtin_inff(), origin = spread || a.low == a.low ? low : high == high ? high : 0;
+  u64 palette = a.palette;
+  u32 unknown = a.unknown;
+  map_pixels<4, 4>(a.from, a.to, band, [=](u32 bits, int, int) LAMBDA {
+    float v = __builtin_bit_cast(float, bits);
+    return v == v ? load32(palette + 4 * int(clamp((v - origin) * scale + 0.5f, 0, 255))) : unknown;
+  });
+}
+
+TEAM_KERNEL(range_floats, FloatMapArgs, find_float_range)
+TEAM_KERNEL(colormap_floats, FloatMapArgs, paint_floats)
