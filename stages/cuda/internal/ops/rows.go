@@ -57,6 +57,9 @@ func NewScratch(env *pipeline.Env, rowBytes, rows int) (_ *Scratch, err error) {
 	return s, nil
 }
 
+// Plane is the rows as a frame holds them.
+func (s *Scratch) Plane() frame.Plane { return s.frame.Planes[0] }
+
 // Write enqueues a copy from rows without padding, which may be changed once it returns.
 func (s *Scratch) Write(from []byte) error { return s.env.Stream.Copy(&s.frame, s.beside(from)) }
 
