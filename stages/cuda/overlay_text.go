@@ -70,7 +70,7 @@ func appendMetres(text []byte, metres float64) []byte {
 func appendTag(text []byte, t *frame.Tag) []byte {
 	text = strconv.AppendInt(append(text, "tag "...), int64(t.ID), 10)
 	if p := t.Pose.Position; t.Pose.Valid {
-		text = appendMetres(text, math.Hypot(math.Hypot(p[0], p[1]), p[2]))
+		text = appendMetres(append(text, ':'), math.Hypot(math.Hypot(p[0], p[1]), p[2]))
 	}
 	return text
 }

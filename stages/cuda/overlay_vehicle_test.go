@@ -55,7 +55,7 @@ func TestOverlayDrawsTracksTagsFlowAndObstacles(t *testing.T) {
 		}
 	}
 	tag := frame.Tag{ID: 7, Pose: frame.Pose{Valid: true, Position: [3]float64{1, -2, 2}}}
-	if got := string(appendLabel(appendTag(nil, &tag), &frame.Detection{Label: ", car", Track: 3, Score: 0.5})); got != "tag 7 3.00 m, car #3 50%" {
+	if got := string(appendLabel(appendTag(nil, &tag), &frame.Detection{Label: ", car", Track: 3, Score: 0.5})); got != "tag 7: 3.00 m, car #3 50%" {
 		t.Errorf("the labels are %q", got)
 	}
 }
