@@ -2,6 +2,7 @@ package output
 
 import (
 	"context"
+	"sync"
 
 	"github.com/eglpipe/eglpipe/frame"
 	"github.com/eglpipe/eglpipe/pipeline"
@@ -17,7 +18,7 @@ const (
 	standardOutput = "-"
 	// resultsQueue lets live frames outlast a disk's pause. A longer one would take more buffers than
 	// a camera lends, and so cost a copy of each frame.
-	resultsQueue = 3
+	resultsQueue = 2
 )
 
 // Spec implements [pipeline.Stage].
@@ -41,8 +42,21 @@ func (r Results) Plan(in []pipeline.Feed, _ *pipeline.Machine) (pipeline.Contrac
 	return c, nil
 }
 
+// opened has the paths of each run that is under way. [pipeline.Env.Again] does not follow a stage
+// that a reload renames.
+var opened sync.Map
+
+func seenBefore(env *pipeline.Env, path string) bool {
+	key := [2]any{env.Stopping(), path}
+	_, seen := opened.LoadOrStore(key, nil)
+	if !seen {
+		context.AfterFunc(env.Stopping(), func() { opened.Delete(key) })
+	}
+	return seen
+}
+
 func (r Results) start(env *pipeline.Env) (pipeline.Worker, error) {
-	file, err := pipeline.Keep(env, func() (*lineFile, error) { return openLines(r.Path, r.Append || env.Again) })
+	file, err := pipeline.Keep(env, func() (*lineFile, error) { return openLines(r.Path, seenBefore(env, r.Path) || r.Append || env.Again) })
 	if err != nil {
 		return nil, &pipeline.KeyError{Key: "path", Err: err}
 	}

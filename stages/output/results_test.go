@@ -193,11 +193,25 @@ func TestAReloadThatReopensTheFileKeepsItsLines(t *testing.T) {
 	r := logging(output.Results{Path: path, Append: true}, cam, nil).Start(t.Context(), pipeline.Options{})
 	awaitLines(t, path, 3)
 	must(t, r.Reload(logging(output.Results{Path: path}, cam, nil)))
-	awaitLines(t, path, int(r.Stats().Stages["log"].Frames)+1)
+	before := int(r.Stats().Stages["log"].Frames)
+	renamed := pipeline.New()
+	renamed.Add("renamed", output.Results{Path: path}, renamed.Add("cam", cam))
+	must(t, r.Reload(renamed))
+	awaitLines(t, path, before+1)
 	r.Stop()
 	must(t, r.Wait())
-	if got, want := len(readLines(t, path)), r.Stats().Stages["log"].Frames; uint64(got) != want {
+	if got, want := len(readLines(t, path)), before+int(r.Stats().Stages["renamed"].Frames); got < want {
 		t.Errorf("%d frames left %d lines", want, got)
+	}
+}
+
+func TestResultsBehindAFinderCostACameraNoCopy(t *testing.T) {
+	cam := frames(3)
+	cam.Live, cam.Scarce, cam.FPS = true, true, 200
+	for _, e := range rig.Run(t, logging(output.Results{Path: os.DevNull}, cam, func(*frame.Frame) {})).Edges {
+		if e.Frames == 0 || e.Copied != 0 {
+			t.Errorf("%s gave %d frames with %d copies", e.From, e.Frames, e.Copied)
+		}
 	}
 }
 
