@@ -171,6 +171,33 @@ func TestTheBudgetHoldsWithoutSegments(t *testing.T) {
 	}
 }
 
+// The folder is measured at each line of the log, one of which follows each file's first write.
+func TestTheBudgetCountsTheContainersOwnBytes(t *testing.T) {
+	for _, ending := range judge.Endings {
+		for budget := int64(150_100); budget < 156_000; budget += 800 {
+			folder, most := t.TempDir(), int64(0)
+			c := config(t, folder, "{n}"+ending)
+			c.Budget, c.Log = budget, slog.New(slog.NewTextHandler(onWrite(func() {
+				total := int64(0)
+				for _, name := range names(t, folder) {
+					total += int64(len(read(t, filepath.Join(folder, name))))
+				}
+				most = max(most, total)
+			}), nil))
+			if must(t, feed(t, c, stills(20), 3*judge.Period).Close()); most > budget || most < budget/2 {
+				t.Errorf("%s: %d bytes of %d", ending, most, budget)
+			}
+		}
+	}
+}
+
+type onWrite func()
+
+func (f onWrite) Write(line []byte) (int, error) {
+	f()
+	return len(line), nil
+}
+
 func TestNoFileIsReplacedUnlessThatIsAskedFor(t *testing.T) {
 	folder := filepath.Join(t.TempDir(), "new", "folder")
 	c, path := config(t, folder, "a.mp4"), filepath.Join(folder, "a.mp4")

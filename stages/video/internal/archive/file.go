@@ -26,11 +26,24 @@ type file struct {
 	ended, settled chan struct{}
 }
 
-func newFile(handle *os.File, h container.Header, e *entry) *file {
-	return &file{
-		Writer: container.NewWriter(handle, h), handle: handle, entry: e,
-		written: make(chan struct{}, 1), ended: make(chan struct{}), settled: make(chan struct{}),
+func newFile(handle *os.File, h container.Header, e *entry, makeRoom func(more int64)) *file {
+	f := &file{handle: handle, entry: e, written: make(chan struct{}, 1), ended: make(chan struct{}), settled: make(chan struct{})}
+	f.Writer = container.NewWriter(budgeted{handle, f, makeRoom}, h)
+	return f
+}
+
+// budgeted makes room for every byte that a file grows by, the container's own too.
+type budgeted struct {
+	*os.File
+	file     *file
+	makeRoom func(more int64)
+}
+
+func (b budgeted) WriteAt(data []byte, offset int64) (int, error) {
+	if more := offset + int64(len(data)) - b.file.Size(); more > 0 {
+		b.makeRoom(more)
 	}
+	return b.File.WriteAt(data, offset)
 }
 
 func (f *file) write(packets []frame.Packet, next time.Duration) error {

@@ -64,7 +64,7 @@ func (f *folder) create(h container.Header, packets []frame.Packet, next time.Du
 	}
 	e := f.newEntry(name)
 	h.Mark = f.mark(e)
-	file := newFile(handle, h, e)
+	file := newFile(handle, h, e, f.makeRoom)
 	if err := file.write(packets, next); err != nil {
 		_, _ = os.Remove(handle.Name()), handle.Close() // the first error is the one that helps
 		return nil, err

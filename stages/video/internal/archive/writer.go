@@ -155,11 +155,6 @@ func (w *writer) flush(next time.Duration) (err error) {
 	if len(w.pending) == 0 {
 		return nil
 	}
-	size := int64(0)
-	for _, p := range w.pending {
-		size += int64(len(p.Data))
-	}
-	w.folder.makeRoom(size)
 	if w.file == nil {
 		h := container.Header{Kind: w.folder.Kind, Track: w.track, Period: w.first.Period, Start: w.first.Taken}
 		w.file, err = w.folder.create(h, w.pending, next, w.fail)
