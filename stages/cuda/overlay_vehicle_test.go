@@ -6,8 +6,11 @@ import (
 	"image/color"
 	"math"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/eglpipe/eglpipe/frame"
+	"github.com/eglpipe/eglpipe/internal/testkit/rig"
 	"github.com/eglpipe/eglpipe/pipeline"
 )
 
@@ -71,5 +74,41 @@ func TestOverlayOutlivesResultsThatAreNoNumbers(t *testing.T) {
 		if have := got.RGBAAt(60, 100); have != (color.RGBA{100, 100, 100, 255}) {
 			t.Errorf("%v paints the background %v", v, have)
 		}
+	}
+}
+
+// steering is a slow stage whose results for a vehicle hold their frame's number.
+type steering struct{}
+
+func (steering) Spec() pipeline.Spec { return pipeline.Spec{Type: "steering"} }
+
+func (steering) Plan([]pipeline.Feed, *pipeline.Machine) (pipeline.Contract, error) {
+	return pipeline.Contract{Passes: true, Work: pipeline.WorkerFunc(func(_ context.Context, _ []*frame.Frame, out *frame.Frame) error {
+		time.Sleep(80 * time.Millisecond)
+		r, n := &out.Results, float64(out.Seq)
+		r.Target, r.Obstacles, r.Flow = frame.Target{Valid: true, Size: n}, frame.Obstacles{Valid: true, Max: n}, frame.Flow{Valid: true, Quality: n}
+		return nil
+	})}, nil
+}
+
+func TestOverlayPassesOnNoEarlierFramesResultsToSteerBy(t *testing.T) {
+	for _, join := range []OverlayJoin{JoinLatest, JoinSequence} {
+		synctest.Test(t, func(t *testing.T) {
+			var got []rig.Picture
+			g := &pipeline.Graph{Backend: pipeline.CPU}
+			cam := g.Add("cam", rig.Source{Pictures: []rig.Picture{flatRGBA(image.Pt(64, 16), color.Black)}, Frames: 12, Live: true})
+			g.Add("sink", rig.Collect(&got), g.Add("draw", Overlay{Join: join}, cam, g.Add("find", steering{}, cam)))
+			if rig.Run(t, g); len(got) == 0 {
+				t.Fatal("no frame came")
+			}
+			for _, p := range got {
+				r := &p.Results
+				for of, valid := range map[*float64]bool{&r.Target.Size: r.Target.Valid, &r.Obstacles.Max: r.Obstacles.Valid, &r.Flow.Quality: r.Flow.Valid} {
+					if valid && *of != float64(p.Seq) || !valid && join == JoinSequence {
+						t.Fatalf("%v: frame %d has a result of %g, which is valid: %v", join, p.Seq, *of, valid)
+					}
+				}
+			}
+		})
 	}
 }

@@ -54,7 +54,19 @@ func (w *overlayWorker) Process(_ context.Context, in []*frame.Frame, out *frame
 	w.drawFlow(&out.Results.Flow, out.Format.Size)
 	w.drawObstacles(&out.Results.Obstacles, out.Format.Size)
 	w.drawText(out)
+	keepOwnSteering(in, out)
 	return w.Paint(out, in[0])
+}
+
+// keepOwnSteering drops an earlier frame's target, obstacles and flow, which would pass for fresh with this frame's time.
+func keepOwnSteering(in []*frame.Frame, out *frame.Frame) {
+	r := &out.Results
+	r.Target, r.Obstacles, r.Flow = frame.Target{}, frame.Obstacles{}, frame.Flow{}
+	for _, f := range in {
+		if f != nil && f.Seq == out.Seq {
+			r.Merge(&frame.Results{Target: f.Results.Target, Obstacles: f.Results.Obstacles, Flow: f.Results.Flow})
+		}
+	}
 }
 
 func (w *overlayWorker) drawDetections(found []frame.Detection) {
