@@ -3,6 +3,7 @@ package cuda
 import (
 	"cmp"
 	"fmt"
+	"image"
 	"math"
 
 	"github.com/eglpipe/eglpipe/frame"
@@ -65,6 +66,9 @@ func (o Obstacles) Plan(in []pipeline.Feed, _ *pipeline.Machine) (pipeline.Contr
 	if mount == nil {
 		mount = &frame.Mount{Rotation: frame.Matrix{{0, 0, 1}, {1, 0, 0}, {0, 1, 0}}}
 		c.Notes = append(c.Notes, fmt.Sprintf("%s has no mount, so it is taken to look forward from the vehicle's origin", in[0].Source))
+	} else if !keepsItsAxes(view, size) {
+		return c, pipeline.KeyErrorf("from", "the pictures have been turned or flipped, and their camera does not say so, which would put obstacles on the wrong side of the mount of %s; "+
+			"match the pictures as they come, with a calibration on stereo", in[0].Source)
 	}
 	p := mount.Position
 	if near := max(o.MinRange, math.Hypot(math.Hypot(p[0], p[1]), p[2])); near >= o.MaxRange {
@@ -74,4 +78,25 @@ func (o Obstacles) Plan(in []pipeline.Feed, _ *pipeline.Machine) (pipeline.Contr
 	s := sweep{Obstacles: o, size: size, ray: mount.Rotation.Mul(view.Camera.R.Transposed()).Mul(toRay), position: p}
 	c.Work = workOfPasses(s.start)
 	return c, nil
+}
+
+// keepsItsAxes reports whether a view's camera turns the way that its steps move in the source, whose
+// rows and columns are the mount's axes. One that depth has made of a focal length may not.
+func keepsItsAxes(view *frame.View, size image.Point) bool {
+	const within = 0.87 // the cosine of 30 degrees, which leaves room for a lens
+	toRay, _ := view.Camera.K.Inverse()
+	toRay = view.Camera.R.Transposed().Mul(toRay)
+	at := func(x, y float64) (seen, source complex128) {
+		ray := toRay.Apply([3]float64{x, y, 1})
+		return complex(ray[0]/ray[2], ray[1]/ray[2]), complex(view.ToSource(x, y))
+	}
+	x, y := float64(size.X)/2, float64(size.Y)/2
+	seen, source := at(x, y)
+	for _, step := range [...][2]float64{{1, 0}, {0, 1}} {
+		nextSeen, nextSource := at(x+step[0], y+step[1])
+		if turn := (nextSeen - seen) / (nextSource - source); real(turn) < within*math.Sqrt(squared(turn)) {
+			return false
+		}
+	}
+	return true
 }

@@ -19,7 +19,7 @@ type Stereo struct {
 	Calibration       []string      `key:"calibration" path:"true" default:"the pictures are rectified already" doc:"A Kalibr chain, or ROS's two files as [left, right]."`
 	CalibrationCamera []string      `key:"calibration_camera" default:"[cam0, cam1]" doc:"The left and the right camera of a Kalibr chain."`
 	Disparities       int           `key:"disparities" min:"8" max:"256" default:"128" doc:"How many shifts are tried, from 0. More see nearer things. The work is that of 64, 128 or 256."`
-	Tolerance         time.Duration `key:"tolerance" min:"1us" default:"half a frame's time" doc:"How far apart the two pictures may have been captured."`
+	Tolerance         time.Duration `key:"tolerance" min:"1us" default:"half a frame's time, and 1/60 s at most" doc:"How far apart the two pictures may have been captured."`
 }
 
 // maxStereoCells bounds each of the three volumes, in bytes.
@@ -79,7 +79,8 @@ func (s Stereo) Plan(in []pipeline.Feed, _ *pipeline.Machine) (pipeline.Contract
 	if s.Layout == SideBySide {
 		m.eyes[1] = stereoEye{x: size.X, levels: m.eyes[0].levels}
 	} else {
-		fps := cmp.Or(max(in[0].FPS, in[1].FPS), 30)
+		// A low rate may come from max_fps, and a vehicle moves no less between frames that were thinned.
+		fps := max(in[0].FPS, in[1].FPS, 30)
 		c.Join, c.Tolerance = pipeline.ByTime, cmp.Or(s.Tolerance, time.Duration(float64(time.Second)/fps/2))
 	}
 	var notes []string
