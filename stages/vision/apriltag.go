@@ -89,6 +89,10 @@ func (a AprilTag) Plan(in []pipeline.Feed, _ *pipeline.Machine) (pipeline.Contra
 	case key == "":
 		c.Notes = append(c.Notes, "gives the landing target's direction, but without a size no distance")
 	}
+	// A mount that gives only a position faces forward, while a missing one is taken to face down.
+	if mount := in[0].View.Mount; mount != nil && mount.Rotation[2][2] < 0.01 {
+		c.Notes = append(c.Notes, fmt.Sprintf("by its mount %s does not look down; if it does, set facing to down before landing by it", in[0].Source))
+	}
 	return c, nil
 }
 

@@ -1,11 +1,14 @@
 package vision_test
 
 import (
+	"fmt"
 	"math"
+	"strings"
 	"testing"
 
 	"github.com/eglpipe/eglpipe/frame"
 	"github.com/eglpipe/eglpipe/internal/testkit/tagscene"
+	"github.com/eglpipe/eglpipe/pipeline"
 	"github.com/eglpipe/eglpipe/stages/vision"
 )
 
@@ -69,5 +72,15 @@ func TestWithoutAPadTheTargetKeepsToOneTag(t *testing.T) {
 		camera.Render(frame.Identity(), at, pair(0.19, 0.2)...), camera.Render(frame.Identity(), at, pair(0.2, 0.19)...), camera.Render(frame.Identity(), at, pair(0.2, 0.2)[0]))
 	if got := [3]int{r[0].Target.ID, r[1].Target.ID, r[2].Target.ID}; got != [3]int{2, 2, 1} {
 		t.Errorf("the targets are %v, want 2, 2 and 1", got)
+	}
+}
+
+func TestThePlanSaysThatAMountDoesNotLookDown(t *testing.T) {
+	for rotation, want := range map[frame.Matrix]bool{{{0, 0, 1}, {1, 0, 0}, {0, 1, 0}}: true, {{0, -1, 0}, {1, 0, 0}, {0, 0, 1}}: false} {
+		view := &frame.View{Camera: tagPinhole, Mount: &frame.Mount{Rotation: rotation}}
+		c, err := vision.AprilTag{}.Plan([]pipeline.Feed{{Format: frame.Format{Pixel: frame.Gray8, Size: tagPinhole.Size}, View: view}}, nil)
+		if err != nil || strings.Contains(fmt.Sprint(c.Notes), "does not look down") != want {
+			t.Errorf("%v gives %q, %v", rotation, c.Notes, err)
+		}
 	}
 }
