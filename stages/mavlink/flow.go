@@ -13,6 +13,8 @@ const (
 	steepest = 0.9659
 	// seam is how far apart two intervals may be, and still adjoin.
 	seam = time.Millisecond
+	// longestStep is the time between two frames beyond which their flow is a speed of the past. It is ArduPilot's own limit.
+	longestStep = 500 * time.Millisecond
 )
 
 // sweep is the flow of one result, or of several in a row that wait for the line. Its interval is
@@ -52,6 +54,8 @@ func (o *outbox) opticalFlow(c *camera) (wire.Message, loss) {
 		return nil, notDown
 	case f.Interval < time.Microsecond || f.Interval > time.Hour:
 		return nil, noNumber
+	case f.last.Interval > longestStep:
+		return nil, farApart
 	}
 	var turn [2]float64
 	var quality uint8

@@ -67,13 +67,13 @@ func TestFlowThatWaitsIsSummedButNeverAcrossAGap(t *testing.T) {
 }
 
 func TestFlowThatWouldMisleadIsNotSent(t *testing.T) {
-	pixels, instant := flowing(0, 0, 1), flowing(0, 0, 1)
-	pixels.Flow.Calibrated, instant.Flow.Interval = false, 0
+	pixels, instant, stalled := flowing(0, 0, 1), flowing(0, 0, 1), flowing(0.01, 0, 1)
+	pixels.Flow.Calibrated, instant.Flow.Interval, stalled.Flow.Interval = false, 0, 2*time.Second
 	for _, c := range []struct {
 		mount *frame.Mount
 		r     frame.Results
 		log   string
-	}{{nil, pixels, "calibration"}, {&forward, flowing(0, 0, 1), "face down"}, {nil, instant, "no number"}, {nil, flowing(math.NaN(), 0, 1), "no number"}} {
+	}{{nil, pixels, "calibration"}, {&forward, flowing(0, 0, 1), "face down"}, {nil, instant, "no number"}, {nil, stalled, "apart"}, {nil, flowing(math.NaN(), 0, 1), "no number"}} {
 		if d := newDesk(ArduPilot, port.Address{}); d.send(time.Now(), c.mount, c.r) != nil || !d.log.has(c.log) {
 			t.Errorf("%+v is sent, or the log %q lacks %q", c.r.Flow, &d.log, c.log)
 		}

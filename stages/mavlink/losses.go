@@ -20,6 +20,7 @@ const (
 	blind
 	uncalibrated
 	notDown
+	farApart
 	lossKinds
 )
 
@@ -33,6 +34,7 @@ var lossTexts = [lossKinds]string{
 	blind:        "obstacles are not sent, because every sector is unknown",
 	uncalibrated: "flow is not sent, because it is in pixels only; give its source a calibration",
 	notDown:      "flow is not sent, because its camera does not face down; check the mount",
+	farApart:     "flow is not sent, because its frames are more than 0.5 s apart; check the camera's rate, and max_fps",
 }
 
 // remindEvery spaces the log's lines for one kind of loss.

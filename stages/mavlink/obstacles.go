@@ -51,7 +51,7 @@ func (o *outbox) obstacleDistance(latest *camera, now time.Time) (_ wire.Message
 	}
 	for i, d := range m.Distances {
 		if d != unknown {
-			m.Distances[i] = min(max(d, m.Min), m.Max+1) // ArduPilot ignores one that is nearer than Min
+			m.Distances[i] = min(max(d, m.Min+1), m.Max+1) // ArduPilot ignores one that is nearer than Min, and PX4 one at Min too
 		}
 	}
 	return m, oldest, none

@@ -39,9 +39,9 @@ func checkSectors(t *testing.T, sent wire.Message, nearest, reach uint16, want m
 
 func TestSectorsAreCentimetresClearOrUnknown(t *testing.T) {
 	send := func(r frame.Results) wire.Message { return newDesk(PX4, port.Address{}).send(time.Now(), nil, r) }
-	checkSectors(t, send(around(0.3, 10, map[int]float64{0: 2.5, 1: open, 2: 0.1, 3: 0, 4: -1, 5: -open, 6: 700, 71: 10})),
-		30, 1000, map[int]uint16{0: 250, 1: 1001, 2: 30, 3: 30, 6: 1001, 71: 1000})
-	checkSectors(t, send(around(0, 1000, map[int]float64{0: 0, 1: open, 2: 655.35})), 1, 65533, map[int]uint16{0: 1, 1: 65534, 2: 65534})
+	checkSectors(t, send(around(0.3, 10, map[int]float64{0: 2.5, 1: open, 2: 0.1, 3: 0, 4: -1, 5: -open, 6: 700, 7: 0.3, 71: 10})),
+		30, 1000, map[int]uint16{0: 250, 1: 1001, 2: 31, 3: 31, 7: 31, 6: 1001, 71: 1000})
+	checkSectors(t, send(around(0, 1000, map[int]float64{0: 0, 1: open, 2: 655.35})), 1, 65533, map[int]uint16{0: 2, 1: 65534, 2: 65534})
 	for _, r := range []frame.Results{around(0.3, 10, nil), around(0.3, math.NaN(), map[int]float64{0: open}), around(0, 0, map[int]float64{0: open})} {
 		if m := send(r); m != nil {
 			t.Errorf("%+v is sent as %+v", r.Obstacles, m)
