@@ -24,7 +24,9 @@ func TestTheFlowConfigSendsHowTheGroundMoves(t *testing.T) {
 		w.write(name, string(text))
 	}
 	link := []string{"--set", "autopilot.to=udp://" + autopilot.LocalAddr().String(), "--set", "autopilot.max_age=1m"}
-	w.pipectl(0, append([]string{"run", "configs/flow.yaml", "--frames", "1", "--set", "cam.device=/dev/video-absent"}, link...)...)
+	// Flow from the test picture would be the first to be read below.
+	_, log := w.pipectl(0, append([]string{"run", "configs/flow.yaml", "--frames", "6", "--set", "cam.device=/dev/video-absent"}, link...)...)
+	w.expect(log, "are not sent, because a test picture stands in")
 
 	// The view slides 6 pixels to the right in each frame, and the focal length is 600.
 	w.write("ground.y4m", string(testkit.Tool(t, "ffmpeg", "-v", "error", "-f", "lavfi", "-i", "cellauto=s=180x120:rule=30:ratio=0.5:seed=1:r=10",

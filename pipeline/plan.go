@@ -92,7 +92,7 @@ func (l *layout) addSource(n *Node, first opening) *step {
 	if first.info.Clock != "" {
 		s.notes = append(s.notes, "capture time: "+first.info.Clock)
 	}
-	s.feed = Feed{Format: first.format, View: &view, Source: n.name, Live: first.info.Live, FPS: first.info.FPS, Codec: first.info.Codec}
+	s.feed = Feed{Format: first.format, View: &view, Source: n.name, Live: first.info.Live, FPS: first.info.FPS, Codec: first.info.Codec, StandIn: first.info.StandIn}
 	s.places = []*place{{memory: first.memory, borrowed: true, foreign: true, arrays: first.arrays, shared: first.shared}}
 	l.add(s, first.info.Fallbacks)
 	return s

@@ -91,6 +91,7 @@ func (s *step) settleFeed() {
 			s.fps = max(s.fps, in.fps)
 		}
 	}
+	s.feed.StandIn = slices.ContainsFunc(s.in, func(k *link) bool { return k.from.feed.StandIn })
 	if c.View != nil {
 		s.feed.View = c.View
 	}

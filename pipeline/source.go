@@ -80,6 +80,8 @@ type SourceInfo struct {
 	// NoReopen keeps a live source from being opened again by default after a failure or a silence,
 	// because it would start from its beginning, or reconnects by itself.
 	NoReopen bool
+	// StandIn says that the pictures are made up, in place of a camera that is missing.
+	StandIn bool
 	// Codec is that of the frames' Packets, if they have any. NoPixels says that they have only those
 	// and a Format, as [SourceEnv.NoPixels] allows.
 	Codec    frame.Codec

@@ -68,13 +68,14 @@ type Checker interface {
 
 // Feed describes the frames that one stage puts out.
 type Feed struct {
-	Format frame.Format
-	View   *frame.View // nil only for an input that a partial stage lacks
-	Stage  string      // that the reader names
-	Source string
-	Live   bool
-	FPS    float64     // after every max_fps on the way; 0 if unknown
-	Codec  frame.Codec // of the frames' Packets, if they have any
+	Format  frame.Format
+	View    *frame.View // nil only for an input that a partial stage lacks
+	Stage   string      // that the reader names
+	Source  string
+	Live    bool
+	FPS     float64     // after every max_fps on the way; 0 if unknown
+	StandIn bool        // as in [SourceInfo], so nothing may act on its results
+	Codec   frame.Codec // of the frames' Packets, if they have any
 }
 
 // Contract is an operator's answer to the planner.

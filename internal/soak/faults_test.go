@@ -110,7 +110,7 @@ func (s *soak) endStalls() {
 // fillDisk also takes the room that the recorder frees, until that has failed.
 func (s *soak) fillDisk() {
 	var fs syscall.Statfs_t
-	if must(s.B, syscall.Statfs(*disk, &fs)); fs.Blocks*uint64(fs.Bsize) > 64<<20 { //nolint:unconvert // its type differs among machines
+	if must(s.B, syscall.Statfs(*disk, &fs)); fs.Blocks*uint64(fs.Bsize) > 64<<20 {
 		s.Fatalf("%s is too large to be meant for filling", *disk)
 	}
 	ballast, err := os.Create(filepath.Join(*disk, "ballast"))

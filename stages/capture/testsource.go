@@ -59,7 +59,7 @@ func (t Test) openWith(ctx context.Context, env *pipeline.SourceEnv, fallbacks [
 	if err != nil {
 		return nil, err
 	}
-	info.Fallbacks = fallbacks
+	info.Fallbacks, info.StandIn = fallbacks, fallbacks != nil
 	source := gst.Element{Factory: "videotestsrc", Properties: t.Pattern.properties()}
 	if t.Pattern.still() {
 		source.Properties["num-buffers"] = "1"

@@ -91,6 +91,9 @@ func (m MAVLink) Plan(in []pipeline.Feed, _ *pipeline.Machine) (pipeline.Contrac
 		if feed.View == nil {
 			continue
 		}
+		if feed.StandIn {
+			c.Fallbacks = append(c.Fallbacks, fmt.Sprintf("the results of %s are not sent, because a test picture stands in for its camera", feed.Stage))
+		}
 		if feed.View.Mount == nil {
 			note("%s has no mount, so for a landing target or flow it is taken to face down from the vehicle's origin, with the image's top forward", feed.Source)
 		}
@@ -106,7 +109,7 @@ func (m MAVLink) Plan(in []pipeline.Feed, _ *pipeline.Machine) (pipeline.Contrac
 		}
 		return pipeline.WorkerFunc(func(ctx context.Context, in []*frame.Frame, _ *frame.Frame) (err error) {
 			for i, f := range in {
-				if f == nil {
+				if f == nil || env.Inputs[i].StandIn {
 					continue
 				}
 				if l.outbox.post(f); !env.Inputs[i].Live { // a file can wait, and so loses nothing
