@@ -39,7 +39,7 @@ func TestTheFileFormatPageIsCompleteAndItsExamplesLoad(t *testing.T) {
 		t.Fatal("the page has no example")
 	}
 	for _, example := range examples {
-		w.write("example.yaml", example[1])
+		w.write("example.yaml", strings.NewReplacer("${WIDTH}", "64", "${HEIGHT}", "48", "${HOME}", w.dir).Replace(example[1]))
 		w.pipectl(0, "plan", "example.yaml", "--target", "orin")
 	}
 }
