@@ -100,3 +100,14 @@ with_node_mavlink() {
     npm install --prefix "$EGLPIPE_NODE_MAVLINK" --silent --ignore-scripts --no-audit --no-fund \
       node-mavlink@2.3.0 mavlink-mappings@1.0.21-20250824-1 >&2 || fail "could not install node-mavlink"
 }
+
+# with_mcap installs the MCAP and ROS 2 libraries that the tests of blackbox and replay compare with.
+# @mcap/support brings zstd and lz4.
+with_mcap() {
+  export EGLPIPE_NODE_MCAP=$PWD/.tools/mcap-2.2.2
+  command -v npm >/dev/null || set_up nodejs npm
+  [[ -d $EGLPIPE_NODE_MCAP/node_modules/@mcap/core ]] ||
+    npm install --prefix "$EGLPIPE_NODE_MCAP" --silent --ignore-scripts --no-audit --no-fund \
+      @mcap/core@2.2.2 @mcap/support@1.1.0 @foxglove/wasm-zstd@1.0.1 @foxglove/wasm-lz4@1.0.2 \
+      @foxglove/rosmsg@5.0.5 @foxglove/rosmsg2-serialization@3.1.0 >&2 || fail "could not install @mcap/core"
+}
