@@ -35,6 +35,8 @@ type Meta struct {
 	// monotonic reading, so time.Since gives the frame's age.
 	Captured time.Time
 	View     *View // shared by the frames of one stage; read-only
+	Vehicle  Vehicle
+	Origin   Origin // zero unless another run took the frame; see [Meta.First]
 }
 
 // Borrow returns a frame for storage that belongs to somebody else, such as a camera.

@@ -10,24 +10,21 @@ import (
 
 // Env is what a run gives to a worker.
 type Env struct {
-	Name    string
-	Log     *slog.Logger
-	Device  frame.Device // nil if no stage of the graph supplies one
-	Stream  frame.Stream // the chain's; nil without a device
-	Inputs  []Port
-	Vehicle *Vehicle // the run's
+	Name   string
+	Log    *slog.Logger
+	Device frame.Device // nil if no stage of the graph supplies one
+	Stream frame.Stream // the chain's; nil without a device
+	Inputs []Port
+	// Triggers brings the calls of [Run.Trigger], through every plan, to a [Spec.Triggered] stage.
+	Triggers <-chan struct{}
 	// Target is how the output of an [OnGL] stage leaves GL: eglimage, eglstream, glinterop
 	// or readback.
 	Target frame.Via
-	// Again says that a stage of this name has taken frames earlier in the run, before a new plan,
-	// a restart or a reload. What it wrote then is no stranger's file, and must not be replaced.
-	Again bool
 
-	stop     func()
-	stopping context.Context
-	kept     *io.Closer
-	pool     func(input int) *frame.Pool
-	copied   func(input, bytes int)
+	run    *Run
+	kept   *io.Closer
+	pool   func(input int) *frame.Pool
+	copied func(input, bytes int)
 }
 
 // Port is one input of a worker, as the plan settled it.
@@ -37,12 +34,22 @@ type Port struct {
 }
 
 // Stop ends the whole run cleanly, as closing a window does. Any goroutine may call it.
-func (e *Env) Stop() { e.stop() }
+func (e *Env) Stop() { e.run.Stop() }
 
 // Stopping ends when the run is stopped or fails before its sources end; its cause is
 // context.DeadlineExceeded after [Options.Duration]. The frames on their way still come, but
 // a worker should then give up any wait that may last for ever.
-func (e *Env) Stopping() context.Context { return e.stopping }
+func (e *Env) Stopping() context.Context { return e.run.stopping }
+
+// Run returns the run that the stage is part of. Its plan is set before the first frame comes.
+func (e *Env) Run() *Run { return e.run }
+
+// Claim notes that the stage writes a path, and reports whether the run has done so before a
+// restart or a reload. What it wrote then is no stranger's file, and must not be replaced.
+func (e *Env) Claim(path string) (again bool) {
+	_, again = e.run.claimed.LoadOrStore(path, true)
+	return again
+}
 
 // Copied counts a copy that the worker made of an input's pixels.
 func (e *Env) Copied(input, bytes int) { e.copied(input, bytes) }

@@ -56,12 +56,12 @@ func (h *horizon) read(t *tap) (*frame.Frame, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if ended := h.planned.Err(); ended == nil {
-		h.latest = max(h.latest, f.Time)
-	} else if f.Time-h.slack > h.latest {
+		h.latest = max(h.latest, fileTime(f))
+	} else if fileTime(f)-h.slack > h.latest {
 		t.pending, t.next = f, t.next-1
 		return nil, ended
 	}
-	h.last[t] = f.Time
+	h.last[t] = fileTime(f)
 	return f, nil
 }
 

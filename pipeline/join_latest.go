@@ -116,7 +116,7 @@ func (j *latest) hold(i int, q queued) {
 // advance takes a wire's first frame, if that is no later than a time.
 func (j *latest) advance(i int, limit time.Duration) bool {
 	w := j.task.wires[i]
-	if f := w.ready(); f == nil || f.Time > limit {
+	if f := w.ready(); f == nil || fileTime(f) > limit {
 		return false
 	}
 	since := w.waiting[0].since
@@ -166,7 +166,7 @@ func (j *latest) merge() bool {
 	first, period := never, never
 	for _, w := range j.task.wires {
 		if f := w.first(); f != nil {
-			first = min(first, f.Time)
+			first = min(first, fileTime(f))
 		}
 		period = min(period, w.period())
 	}
@@ -175,7 +175,7 @@ func (j *latest) merge() bool {
 	}
 	limit := first + period/2
 	for _, w := range j.task.wires {
-		if f := w.first(); f == nil && !w.hasGiven(first) || f != nil && f.Time <= limit && w.ready() == nil {
+		if f := w.first(); f == nil && !w.hasGiven(first) || f != nil && fileTime(f) <= limit && w.ready() == nil {
 			return false
 		}
 	}
@@ -187,7 +187,7 @@ func (j *latest) merge() bool {
 // a later frame is not waited for, because the stage that gives it may be waiting for this join.
 func (w *wire) hasGiven(t time.Duration) bool {
 	if f := w.first(); f != nil {
-		return f.Time > t
+		return fileTime(f) > t
 	}
 	if w.closed || w.own == nil {
 		return true
@@ -202,7 +202,7 @@ func (j *latest) follow() bool {
 	lead := j.task.wires[0]
 	at, known := time.Duration(0), false
 	if f := lead.first(); f != nil {
-		at, known = f.Time, true
+		at, known = fileTime(f), true
 	} else if lead.closed {
 		at, known = never, true
 	} else if lead.own != nil {

@@ -12,6 +12,14 @@ func (b *inbox) stamp(f *frame.Frame) time.Duration {
 	if b.live {
 		return f.Captured.Sub(b.task.chain.epoch)
 	}
+	return fileTime(f)
+}
+
+// fileTime puts the recordings of several cameras on the clock that they shared.
+func fileTime(f *frame.Frame) time.Duration {
+	if f.Origin.Live {
+		return time.Duration(f.Origin.Captured.UnixNano())
+	}
 	return f.Time
 }
 
@@ -47,7 +55,7 @@ func (b *inbox) isPast(empty, full *wire, limit time.Duration) bool {
 		return false
 	}
 	reached, ok := empty.own.reached()
-	return ok && (reached >= limit || len(full.waiting) > full.length && reached >= full.waiting[full.length-1].frame.Time)
+	return ok && (reached >= limit || len(full.waiting) > full.length && reached >= fileTime(full.waiting[full.length-1].frame))
 }
 
 // matchAt reports whether the frames at one position of every queue belong together.
@@ -75,7 +83,7 @@ func (b *inbox) takeMatched() bool {
 		times.add(b.stamp(w.first()))
 	}
 	for _, w := range wires {
-		if own := w.first().Time; !b.live && own < times.last && len(w.waiting) == 1 && !w.closed && !b.heldUp(w) {
+		if own := fileTime(w.first()); !b.live && own < times.last && len(w.waiting) == 1 && !w.closed && !b.heldUp(w) {
 			return false
 		}
 	}

@@ -61,6 +61,11 @@ func (n *numbering) next(name string, live bool, newest *frame.Frame) frame.Meta
 	if n.seq > 0 {
 		m.Time = max(m.Time, n.time+time.Microsecond)
 	}
+	if newest != nil {
+		if m.Vehicle = newest.Vehicle; newest.Origin.Source != "" {
+			m.Origin = frame.Origin{Source: name, Seq: m.Seq, Time: m.Time, Captured: newest.Origin.Captured, Live: newest.Origin.Live}
+		}
+	}
 	n.seq, n.time = n.seq+1, m.Time
 	return m
 }

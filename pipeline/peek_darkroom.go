@@ -153,7 +153,7 @@ func (d *darkroom) start() (err error) {
 		w, err := s.contract.Work.Start(&Env{
 			Name: s.node.name, Log: s.node.logger(c.options.Log), Device: c.device, Stream: d.stream,
 			Inputs: []Port{{Feed: in, Via: frame.Direct}},
-			stop:   func() {}, stopping: c.reading, kept: d.kept[len(d.kept)-1],
+			run:    c.Run, kept: d.kept[len(d.kept)-1],
 			pool:   func(int) *frame.Pool { return nil },
 			copied: func(int, int) { h.counts.peekCopies.Add(1) },
 		})

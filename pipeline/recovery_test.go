@@ -184,7 +184,7 @@ func (w writer) start(env *pipeline.Env) (pipeline.Worker, error) {
 		} else if w.full.has(w.journal) {
 			return nil, errors.New("disk full")
 		}
-		w.journal.note("open %s again=%v", env.Name, env.Again)
+		w.journal.note("open %s again=%v", env.Name, env.Claim(env.Name))
 		return closer(func() error { w.journal.note("close %s at %v", env.Name, w.journal.now()); return nil }), nil
 	})
 	return pipeline.WorkerFunc(func(ctx context.Context, in []*frame.Frame, _ *frame.Frame) error {

@@ -33,7 +33,8 @@ type Run struct {
 	trace    *tracer
 	current  atomic.Pointer[term]
 	reloads  chan reload
-	veterans sync.Map // the names of the stages that took frames before a reload
+	claimed  sync.Map // the paths that its stages have written
+	triggers sync.Map // a chan struct{} for each stage's name
 
 	peepholes peepholes
 

@@ -82,6 +82,8 @@ type SourceInfo struct {
 	NoReopen bool
 	// StandIn says that the pictures are made up, in place of a camera that is missing.
 	StandIn bool
+	// Relays says that another run took the frames, and that the reader sets their Origin and Vehicle.
+	Relays bool
 	// Codec is that of the frames' Packets, if they have any. NoPixels says that they have only those
 	// and a Format, as [SourceEnv.NoPixels] allows.
 	Codec    frame.Codec

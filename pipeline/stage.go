@@ -44,6 +44,11 @@ type Spec struct {
 	// Trigger is the value of a sink's key trigger: a stage that becomes its last input, unless the
 	// sink reads that already. It does not count towards MaxInputs.
 	Trigger string
+	// Triggered says that the stage reads [Env.Triggers].
+	Triggered bool
+	// Outward says that the stage reaches a vehicle, another program or a flight's record, so that a
+	// replay turns it off unless asked. It is a sink, or passes its input on.
+	Outward bool
 	// Device opens the GPU, or the CPU if gpu is false. A graph calls the first that it
 	// finds; with none, all frames stay in host memory.
 	Device func(gpu bool) (frame.Device, error)

@@ -131,9 +131,7 @@ func (s *succession) complete() *term {
 		if tap := old.taps[n]; tap != nil && tap.line.opened {
 			p.source = new(tap.line.info)
 		}
-		if s.proven[n.name] = p; c.frames.Load() > 0 {
-			old.veterans.Store(n.name, true)
-		}
+		s.proven[n.name] = p
 	}
 	shut := func(n *Node, call func() error) {
 		if err := old.closeInTime(old.reading, n, call); err != nil {

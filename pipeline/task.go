@@ -38,11 +38,10 @@ type task struct {
 func (t *task) start() (err error) {
 	defer catch(&err)
 	c := t.chain
-	_, veteran := c.veterans.Load(t.node.name)
 	env := &Env{
-		Name: t.node.name, Log: t.node.logger(c.options.Log), Again: veteran || t.counts.frames.Load() > 0, Device: c.device, Stream: c.stream,
-		Vehicle: &c.vehicle,
-		stop:    c.Stop, stopping: c.stopping, kept: c.kept[t.node],
+		Name: t.node.name, Log: t.node.logger(c.options.Log), Device: c.device, Stream: c.stream,
+		Triggers: c.triggersOf(t.node),
+		run:      c.Run, kept: c.kept[t.node],
 		pool: t.poolOf,
 		copied: func(input, bytes int) {
 			t.counts.inputs[input].copied(bytes)

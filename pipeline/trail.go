@@ -33,7 +33,7 @@ func (t *trail) markOf(seq uint64) *mark { return &t.marks[seq%uint64(len(t.mark
 func (t *trail) arrive(f *frame.Frame) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.next, t.found, *t.markOf(f.Seq) = f.Seq, !f.Results.Empty(), mark{number: f.Seq + 1, time: f.Time}
+	t.next, t.found, *t.markOf(f.Seq) = f.Seq, !f.Results.Empty(), mark{number: f.Seq + 1, time: fileTime(f)}
 	t.advance()
 }
 
@@ -41,7 +41,7 @@ func (t *trail) arrive(f *frame.Frame) {
 func (t *trail) lose(f *frame.Frame, why loss) {
 	t.mu.Lock()
 	if f.Seq >= t.next {
-		*t.markOf(f.Seq) = mark{number: f.Seq + 1, time: f.Time, down: why == stageDown}
+		*t.markOf(f.Seq) = mark{number: f.Seq + 1, time: fileTime(f), down: why == stageDown}
 		t.advance()
 	}
 	t.mu.Unlock()

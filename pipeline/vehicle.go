@@ -65,6 +65,12 @@ func (v *Vehicle) Height(at time.Time) (float64, bool) {
 	return blend(a, b, share)[0], ok
 }
 
+func (v *Vehicle) at(captured time.Time) (state frame.Vehicle) {
+	state.Attitude, state.HasAttitude = v.Attitude(captured)
+	state.Height, state.HasHeight = v.Height(captured)
+	return state
+}
+
 func dot(a, b [4]float64) float64 { return a[0]*b[0] + a[1]*b[1] + a[2]*b[2] + a[3]*b[3] }
 
 func blend(a, b [4]float64, share float64) [4]float64 {

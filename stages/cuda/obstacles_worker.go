@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"image"
 	"math"
-	"time"
 
 	"github.com/eglpipe/eglpipe/frame"
 	"github.com/eglpipe/eglpipe/pipeline"
@@ -66,7 +65,7 @@ func (s sweep) start(p *passes) pipeline.WorkerFunc {
 }
 
 func (w *sweepWorker) process(ctx context.Context, in []*frame.Frame, out *frame.Frame) error {
-	at, a := w.stance(in[0].Captured), &w.count.Args
+	at, a := w.stance(in[0].Vehicle), &w.count.Args
 	if !at.known && !w.warned {
 		w.warned = true
 		w.env.Log.Warn("the vehicle's attitude is unknown; such frames are taken as level, and have no clear sector. Add a mavlink stage, or set level if it never tilts")
@@ -97,15 +96,15 @@ func (w *sweepWorker) process(ctx context.Context, in []*frame.Frame, out *frame
 	return nil
 }
 
-func (w *sweepWorker) stance(captured time.Time) stance {
+func (w *sweepWorker) stance(v frame.Vehicle) stance {
 	tilt, known := frame.Identity(), w.Level
-	if q, ok := w.env.Vehicle.Attitude(captured); ok && !w.Level {
-		r := q.Matrix()
+	if v.HasAttitude && !w.Level {
+		r := v.Attitude.Matrix()
 		sin, cos := math.Sincos(math.Atan2(r[1][0], r[0][0]))
 		tilt, known = frame.Matrix{{cos, sin, 0}, {-sin, cos, 0}, {0, 0, 1}}.Mul(r), true
 	}
 	s := stance{ray: tilt.Mul(w.ray), eye: tilt.Apply(w.position), bottom: w.Below, known: known}
-	height, ok := w.env.Vehicle.Height(captured)
+	height, ok := v.Height, v.HasHeight
 	if w.Height != nil {
 		height, ok = *w.Height, true
 	}

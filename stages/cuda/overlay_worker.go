@@ -94,7 +94,7 @@ func (w *overlayWorker) drawText(f *frame.Frame) {
 	style, y := plainText(w.TextSize), 0
 	if w.Time == nil || *w.Time {
 		if w.text = w.text[:0]; w.Clock == WallClock {
-			w.text = f.Captured.AppendFormat(w.text, "2006-01-02 15:04:05.000")
+			w.text = f.First().Captured.AppendFormat(w.text, "2006-01-02 15:04:05.000")
 		} else {
 			w.text = appendPosition(w.text, f.Time)
 		}

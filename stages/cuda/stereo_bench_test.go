@@ -41,7 +41,6 @@ func BenchmarkStereo(b *testing.B) {
 				memory = frame.DeviceMemory
 			}
 			h := newHarness(b, backend)
-			h.env.Vehicle = &pipeline.Vehicle{}
 			alloc := func(f frame.Format) *frame.Frame {
 				buffer, err := frame.NewBuffer(f, memory, 128, h.env.Device.Alloc)
 				h.must(err)

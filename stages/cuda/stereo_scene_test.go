@@ -165,7 +165,7 @@ func beside(both [2]rig.Picture) rig.Picture {
 	return whole
 }
 
-// flying is a stage that tells the vehicle's state at each frame's capture, and another just after.
+// flying is a stage that tells the vehicle's state at each frame's capture.
 type flying struct {
 	attitude *frame.Matrix
 	height   float64
@@ -174,17 +174,11 @@ type flying struct {
 func (flying) Spec() pipeline.Spec { return pipeline.Spec{Type: "flying"} }
 
 func (f flying) Plan([]pipeline.Feed, *pipeline.Machine) (pipeline.Contract, error) {
-	return pipeline.Contract{Access: pipeline.Untouched, Passes: true, Work: pipeline.WorkFunc(func(env *pipeline.Env) (pipeline.Worker, error) {
-		return pipeline.WorkerFunc(func(_ context.Context, in []*frame.Frame, _ *frame.Frame) error {
-			if at := in[0].Captured; f.attitude != nil {
-				env.Vehicle.SetAttitude(at, turned(0, 0, 130).Mul(*f.attitude).Quaternion())
-				env.Vehicle.SetAttitude(at.Add(1), turned(40, -40, 0).Quaternion())
-			}
-			if f.height != 0 {
-				env.Vehicle.SetHeight(in[0].Captured, f.height)
-			}
-			return nil
-		}), nil
+	return pipeline.Contract{Access: pipeline.Untouched, Passes: true, Work: pipeline.WorkerFunc(func(_ context.Context, _ []*frame.Frame, out *frame.Frame) error {
+		if out.Vehicle = (frame.Vehicle{Height: f.height, HasHeight: f.height != 0}); f.attitude != nil {
+			out.Vehicle.Attitude, out.Vehicle.HasAttitude = turned(0, 0, 130).Mul(*f.attitude).Quaternion(), true
+		}
+		return nil
 	})}, nil
 }
 

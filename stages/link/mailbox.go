@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/eglpipe/eglpipe/frame"
+	"github.com/eglpipe/eglpipe/internal/framemsg"
 	"github.com/eglpipe/eglpipe/internal/unixsock"
 	"github.com/eglpipe/eglpipe/stages/link/internal/wire"
 )
@@ -29,8 +30,8 @@ type mailbox struct {
 	conn    *unixsock.Conn
 	buffer  []byte
 	letters []letter
-	results [wire.MaxLoans]frame.Results // of the frames that have come
-	names   wire.Names
+	told    [wire.MaxLoans]frame.Frame // the vehicle and the results of those that have come
+	parser  framemsg.Parser
 }
 
 // next need not know whether a frame in shared memory is stale, and saves that time.
@@ -59,7 +60,7 @@ func (b *mailbox) receive(ctx context.Context) error {
 		l.Message, l.err = wire.Parse(data)
 	}
 	if l.err == nil && l.Kind == wire.Lend {
-		l.err = wire.ParseResults(l.Results, &b.results[l.Loan], b.names)
+		l.err = b.parser.Parse(l.Results, &b.told[l.Loan])
 	}
 	if l.err != nil {
 		unixsock.CloseFD(fd)

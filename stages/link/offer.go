@@ -7,6 +7,7 @@ import (
 
 	"github.com/eglpipe/eglpipe/frame"
 	"github.com/eglpipe/eglpipe/internal/device"
+	"github.com/eglpipe/eglpipe/internal/framemsg"
 	"github.com/eglpipe/eglpipe/internal/shm"
 	"github.com/eglpipe/eglpipe/pipeline"
 	"github.com/eglpipe/eglpipe/stages/link/internal/wire"
@@ -17,7 +18,7 @@ const spareAlign = 128
 // offer is the frames of one plan, and the parcels in which they go out. Its hub's lock guards it.
 type offer struct {
 	env    *pipeline.Env
-	stream wire.Stream
+	stream framemsg.Stream
 	epoch  uint32
 	onGPU  bool
 	pages  frame.Format // how an EGLStream sees each buffer
@@ -47,7 +48,7 @@ type parcel struct {
 func newOffer(env *pipeline.Env, first *frame.Frame, epoch uint32) *offer {
 	in := env.Inputs[0]
 	o := &offer{env: env, epoch: epoch, onGPU: in.Via == frame.EGLStream}
-	if o.stream = (wire.Stream{Format: in.Format, View: *in.View, Live: in.Live, FPS: in.FPS}); o.onGPU {
+	if o.stream = (framemsg.Stream{Format: in.Format, View: *in.View, Live: in.Live, FPS: in.FPS, StandIn: in.StandIn}); o.onGPU {
 		o.pages, o.pool = device.Pages(first), env.Buffers(0)
 	}
 	return o
@@ -91,7 +92,7 @@ func (o *offer) wrap(ctx context.Context, f *frame.Frame, onGPU bool) (p *parcel
 	p.layout = wire.Frame{Time: f.Time, Captured: int64(f.Captured.Sub(origin()))}
 	p.locate()
 	var all bool
-	if p.results, all = wire.AppendResults(p.results[:0], &f.Results); !all && !o.cut {
+	if p.results, all = framemsg.Append(p.results[:0], f, o.stream.Live, wire.MaxResults); !all && !o.cut {
 		o.cut = true
 		o.env.Log.Warn("a frame has more results than fit a message, so the last are left out")
 	}

@@ -41,7 +41,7 @@ const (
 // Spec implements [pipeline.Stage].
 func (Publish) Spec() pipeline.Spec {
 	return pipeline.Spec{
-		Type: "publish", Sink: true, Exports: true, Device: device.Open,
+		Type: "publish", Sink: true, Exports: true, Outward: true, Device: device.Open,
 		Doc: "Lends frames to other processes: through an EGLStream if they are on the GPU, else in shared memory.",
 	}
 }

@@ -65,7 +65,7 @@ func (e streamError) Unwrap() error { return e.error }
 func mapShared(fd int) (frame.Block, error) { return shm.Map(fd, wire.MaxBuffer) }
 
 func openSession(conn *unixsock.Conn, hello *wire.Message) *session {
-	s := &session{mailbox: mailbox{conn: conn, buffer: make([]byte, wire.MaxBytes), names: wire.Names{}}}
+	s := &session{mailbox: mailbox{conn: conn, buffer: make([]byte, wire.MaxBytes)}}
 	for i := range s.borrowed {
 		s.borrowed[i].frame = frame.Borrow(func(*frame.Frame) { s.giveBack(uint8(i)) })
 	}
@@ -149,8 +149,9 @@ func (s *session) borrow(ctx context.Context, m *letter, mapFile func(fd int) (f
 	if err != nil {
 		return nil, err
 	}
-	b.backing, b.frame.Format, b.frame.Meta = from, s.format, frame.Meta{}
-	b.frame.Results, s.results[m.Loan] = s.results[m.Loan], b.frame.Results
+	told := &s.told[m.Loan]
+	b.backing, b.frame.Format, b.frame.Meta = from, s.format, frame.Meta{Vehicle: told.Vehicle}
+	b.frame.Results, told.Results = told.Results, b.frame.Results
 	from.refs++
 	s.out++
 	return b.frame.Retain(), nil

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/eglpipe/eglpipe/frame"
+	"github.com/eglpipe/eglpipe/internal/framemsg"
 	"github.com/eglpipe/eglpipe/internal/shm"
 	"github.com/eglpipe/eglpipe/internal/testkit/rig"
 	"github.com/eglpipe/eglpipe/internal/unixsock"
@@ -128,8 +129,9 @@ func TestASubscriberRefusesWhatWouldMakeItReadOutOfBounds(t *testing.T) {
 		mock := must(unixsock.Listen(sub.Socket, unix.SOCK_SEQPACKET, unixsock.Owner))(t)
 		w := watch(t, sub)
 		conn := must(mock.Accept(t.Context()))(t)
-		ok(t, conn.Send(encode(t, wire.Message{Kind: wire.Describe, Stream: &wire.Stream{Format: gray, View: frame.View{SourceSize: gray.Size}}}), unixsock.NoFD))
-		ok(t, conn.Send(encode(t, wire.Message{Kind: wire.Lend, Frame: wire.Frame{Offsets: [3]uint64{c.offset}, Pitches: [3]uint64{c.pitch}}}), c.fd))
+		nothing, _ := framemsg.Append(nil, new(frame.Frame), false, 0)
+		ok(t, conn.Send(encode(t, wire.Message{Kind: wire.Describe, Stream: &framemsg.Stream{Format: gray, View: frame.View{SourceSize: gray.Size}}}), unixsock.NoFD))
+		ok(t, conn.Send(encode(t, wire.Message{Kind: wire.Lend, Results: nothing, Frame: wire.Frame{Offsets: [3]uint64{c.offset}, Pitches: [3]uint64{c.pitch}}}), c.fd))
 		expectError(t, outcome(t, w.Run), c.want)
 		conn.Close()
 		ok(t, mock.Close())

@@ -16,6 +16,7 @@ import (
 	"github.com/eglpipe/eglpipe/egl"
 	"github.com/eglpipe/eglpipe/frame"
 	"github.com/eglpipe/eglpipe/internal/device"
+	"github.com/eglpipe/eglpipe/internal/framemsg"
 	"github.com/eglpipe/eglpipe/internal/unixsock"
 	"github.com/eglpipe/eglpipe/pipeline"
 	"github.com/eglpipe/eglpipe/stages/link/internal/wire"
@@ -67,7 +68,7 @@ type reader struct {
 	pinner  frame.Pinner // nil if shared memory is not to be mapped for the GPU
 	session *session     // nil while there is no publisher
 
-	stream   *wire.Stream
+	stream   *framemsg.Stream
 	onGPU    bool
 	failures int // of EGLStreams, in a row
 	notes    []string
@@ -164,7 +165,7 @@ func (r *reader) advance(ctx context.Context) (*frame.Frame, error) {
 }
 
 // follow asks for a new plan only if something has changed, so that a restart costs none.
-func (r *reader) follow(s *wire.Stream, onGPU bool) error {
+func (r *reader) follow(s *framemsg.Stream, onGPU bool) error {
 	same := reflect.DeepEqual(s, r.stream) && onGPU == r.onGPU
 	if r.stream, r.onGPU = s, onGPU; same {
 		return nil
@@ -234,7 +235,7 @@ func (r *reader) Info() pipeline.SourceInfo {
 		way = "its frames come through an EGLStream"
 	}
 	return pipeline.SourceInfo{
-		Live: s.Live, NoReopen: true, FPS: s.FPS, Clock: "the publisher's", Scarce: true, Notes: append([]string{way}, r.notes...),
+		Live: s.Live, StandIn: s.StandIn, Relays: true, NoReopen: true, FPS: s.FPS, Clock: "the publisher's", Scarce: true, Notes: append([]string{way}, r.notes...),
 		View: func(frame.Format) (frame.View, []string, error) { return s.View, nil, nil },
 	}
 }

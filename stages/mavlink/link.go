@@ -55,8 +55,8 @@ func openLink(m MAVLink, address port.Address, env *pipeline.Env) (_ *link, err 
 		address: address, self: m.self(), log: env.Log, losses: &losses{log: env.Log},
 		wake: make(chan struct{}, 1), ticker: time.NewTicker(tick), packet: make([]byte, 0, wire.MaxPacket),
 	}
-	l.outbox = newOutbox(m, address, env.Vehicle, l.losses, l.wake)
-	l.pilot = newPilot(m, address, env.Vehicle, env.Log, time.Now())
+	l.outbox = newOutbox(m, address, env.Run().Vehicle(), l.losses, l.wake)
+	l.pilot = newPilot(m, address, env.Run().Vehicle(), env.Log, time.Now())
 	ctx, stop := context.WithCancel(context.Background())
 	l.stop = stop
 	l.done.Go(func() { l.run(ctx, line) })

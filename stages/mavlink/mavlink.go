@@ -23,7 +23,7 @@ const (
 	onboardComputer = 191
 )
 
-// MAVLink sends its inputs' landing targets, obstacles and flow, and fills [pipeline.Env.Vehicle].
+// MAVLink sends its inputs' landing targets, obstacles and flow, and fills [pipeline.Run.Vehicle].
 type MAVLink struct {
 	To          string        `key:"to" required:"true" doc:"udp://host:port sends there, udpin://host:port listens there, and serial:///dev/ttyTHS1?baud=921600 opens a serial port."`
 	Autopilot   Autopilot     `key:"autopilot" required:"true" doc:"Whose conventions the messages follow."`
@@ -49,7 +49,7 @@ func (a Autopilot) String() string { return enum.Name(a) }
 // Spec implements [pipeline.Stage].
 func (MAVLink) Spec() pipeline.Spec {
 	return pipeline.Spec{
-		Type: "mavlink", Sink: true, MaxInputs: 64, Partial: true, Restarts: true,
+		Type: "mavlink", Sink: true, MaxInputs: 64, Partial: true, Restarts: true, Outward: true,
 		Doc: "Sends each input's landing target, obstacles and flow to an autopilot, and reads the vehicle's attitude, position and height from it.",
 	}
 }

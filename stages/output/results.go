@@ -2,7 +2,6 @@ package output
 
 import (
 	"context"
-	"sync"
 
 	"github.com/eglpipe/eglpipe/frame"
 	"github.com/eglpipe/eglpipe/pipeline"
@@ -42,21 +41,8 @@ func (r Results) Plan(in []pipeline.Feed, _ *pipeline.Machine) (pipeline.Contrac
 	return c, nil
 }
 
-// opened has the paths of each run that is under way. [pipeline.Env.Again] does not follow a stage
-// that a reload renames.
-var opened sync.Map
-
-func seenBefore(env *pipeline.Env, path string) bool {
-	key := [2]any{env.Stopping(), path}
-	_, seen := opened.LoadOrStore(key, nil)
-	if !seen {
-		context.AfterFunc(env.Stopping(), func() { opened.Delete(key) })
-	}
-	return seen
-}
-
 func (r Results) start(env *pipeline.Env) (pipeline.Worker, error) {
-	file, err := pipeline.Keep(env, func() (*lineFile, error) { return openLines(r.Path, seenBefore(env, r.Path) || r.Append || env.Again) })
+	file, err := pipeline.Keep(env, func() (*lineFile, error) { return openLines(r.Path, env.Claim(r.Path) || r.Append) })
 	if err != nil {
 		return nil, &pipeline.KeyError{Key: "path", Err: err}
 	}

@@ -15,9 +15,10 @@ type jsonLine []byte
 
 func (l *jsonLine) describe(from string, f *frame.Frame) {
 	*l = (*l)[:0]
-	l.raw(`{"source":`).text(f.Source).raw(`,"from":`).text(from).raw(`,"seq":`)
-	*l = strconv.AppendUint(*l, f.Seq, 10)
-	l.raw(`,"time":`).seconds(f.Time).raw(`,"unix_time":`).seconds(time.Duration(f.Captured.UnixNano()))
+	first := f.First()
+	l.raw(`{"source":`).text(first.Source).raw(`,"from":`).text(from).raw(`,"seq":`)
+	*l = strconv.AppendUint(*l, first.Seq, 10)
+	l.raw(`,"time":`).seconds(first.Time).raw(`,"unix_time":`).seconds(time.Duration(first.Captured.UnixNano()))
 	r := &f.Results
 	l.raw(`,"tags":[`)
 	for i := range r.Tags {

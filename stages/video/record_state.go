@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
-	"sync"
 	"time"
 
 	"github.com/eglpipe/eglpipe/internal/event"
@@ -26,28 +25,14 @@ type recording struct {
 	relay      relay                          // so that a copy need not wait for a keyframe after a new plan
 }
 
-// begun has each runPath that is being recorded to, or was. A reload may remove a stage and bring
-// it back, or rename it, and [pipeline.Env.Again] knows of neither.
-var begun sync.Map
-
-type runPath struct {
-	run  context.Context
-	path string
-}
-
 func openRecording(env *pipeline.Env, c archive.Config, segment time.Duration) (*recording, error) {
-	claim := runPath{env.Stopping(), c.Series.Folder + c.Series.Name(0)}
-	_, again := begun.Load(claim)
-	c.Owner, c.Resume, c.Log = env.Name, env.Again || again, env.Log
+	c.Owner, c.Resume, c.Log = env.Name, env.Claim(c.Series.Folder+c.Series.Name(0)), env.Log
 	files, err := archive.Open(c)
 	switch {
 	case archive.IsFull(err): // that may pass
 		return nil, err
 	case err != nil:
 		return nil, &pipeline.KeyError{Key: "path", Err: err}
-	}
-	if begun.Store(claim, nil); !again {
-		context.AfterFunc(claim.run, func() { begun.Delete(claim) })
 	}
 	every := schedule{every: segment}
 	return &recording{archive: files, log: env.Log, epoch: time.Now(), ctx: context.Background(), keys: every, cuts: every}, nil

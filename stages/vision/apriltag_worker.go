@@ -62,8 +62,8 @@ func (w *tagWorker) process(_ context.Context, in []*frame.Frame, out *frame.Fra
 		return err
 	}
 	w.candidates, w.down = w.candidates[:0], square.Vector{}
-	if attitude, ok := w.env.Vehicle.Attitude(in[0].Captured); ok && w.view.Mount != nil {
-		w.down = attitude.Matrix().Mul(w.view.Mount.Rotation)[2]
+	if v := &in[0].Vehicle; v.HasAttitude && w.view.Mount != nil {
+		w.down = v.Attitude.Matrix().Mul(w.view.Mount.Rotation)[2]
 	}
 	for _, f := range found {
 		out.Results.Tags = append(out.Results.Tags, w.measure(f))

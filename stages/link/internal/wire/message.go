@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/eglpipe/eglpipe/frame"
+	"github.com/eglpipe/eglpipe/internal/framemsg"
 )
 
 // Version changes whenever a peer of the last one would misread a message.
@@ -17,10 +18,11 @@ const Version = 1
 
 // The limits of the protocol.
 const (
-	MaxBytes  = 32 << 10 // of one message
-	MaxLoans  = 8        // frames that one subscriber may have
-	MaxSlots  = 256      // buffers that it keeps mapped
-	MaxBuffer = 8 << 30  // bytes in one of them
+	MaxBytes   = 32 << 10 // of one message
+	MaxResults = MaxBytes - headerBytes - lendBytes
+	MaxLoans   = 8       // frames that one subscriber may have
+	MaxSlots   = 256     // buffers that it keeps mapped
+	MaxBuffer  = 8 << 30 // bytes in one of them
 )
 
 const (
@@ -56,9 +58,9 @@ type Message struct {
 	Loan      uint8
 	Epoch     uint32 // counts the publisher's descriptions
 	Text      string
-	Stream    *Stream
+	Stream    *framemsg.Stream
 	Frame     Frame
-	Results   []byte // of a Lend, encoded; Parse leaves them in its argument
+	Results   []byte // of a Lend, as package framemsg encodes them; Parse leaves them in its argument
 }
 
 // Frame is all that differs between the frames of one description.
@@ -101,7 +103,7 @@ func (m *Message) Append(b []byte) ([]byte, error) {
 	case Refusal:
 		return append(b, m.Text...), nil
 	case Describe:
-		text, err := json.Marshal(describe(m.Stream))
+		text, err := json.Marshal(m.Stream)
 		if b = append(order.AppendUint32(b, m.Epoch), text...); err == nil && len(b) > MaxBytes {
 			err = fmt.Errorf("the description of the frames takes %d bytes, and the limit is %d", len(b), MaxBytes)
 		}
@@ -146,7 +148,8 @@ func Parse(b []byte) (m Message, err error) {
 		m.Text = string(b)
 	case Describe:
 		m.Epoch = order.Uint32(b)
-		m.Stream, err = parseStream(b[4:])
+		m.Stream = new(framemsg.Stream)
+		err = m.Stream.UnmarshalJSON(b[4:])
 	case Lend:
 		if m.Loan = b[0]; len(b) > lendBytes {
 			m.Results = b[lendBytes:]

@@ -2,13 +2,13 @@ package wire
 
 import (
 	"image"
-	"math"
 	"math/rand/v2"
 	"reflect"
 	"strings"
 	"testing"
 
 	"github.com/eglpipe/eglpipe/frame"
+	"github.com/eglpipe/eglpipe/internal/framemsg"
 )
 
 const described = `{"format":"nv12","size":[5,3],"color_matrix":"bt709","color_range":"full","channels":0,"layout":"nchw","dtype":"float32",` +
@@ -18,65 +18,6 @@ var nv12 = frame.Format{Pixel: frame.NV12, Size: image.Pt(5, 3), Color: frame.Co
 
 func word(n byte) string { return string([]byte{n, 0, 0, 0, 0, 0, 0, 0}) }
 
-func twos(n int) string { return strings.Repeat("\x00\x00\x00\x00\x00\x00\x00\x40", n) }
-
-const four = "\x00\x00\x00\x00\x00\x00\x10\x40"
-
-var pose = word(1) + twos(3) + four + twos(3)
-
-// found is a record of a kind from the future, and one of each that is known.
-var found = "\x63\x02\x00??" +
-	"\x03\x68\x00" + word(7) + twos(3) + four + pose +
-	"\x04\x50\x02" + twos(1) + four + "\x00\x00\x00\x00\x00\x00\xf0\x7f" + strings.Repeat(word(0), 71) +
-	"\x05\x38\x00" + word(9) + twos(2) + four + four + word(1) + twos(1) +
-	"\x02\x8f\x00" + word(7) + twos(1) + four + twos(6) + pose + "\x03padt36" +
-	"\x01\x3f\x00" + word(2) + word(5) + four + twos(4) + "\x03netcar"
-
-func TestResultsHaveTheirDocumentedBytes(t *testing.T) {
-	var r frame.Results
-	placed := frame.Pose{Valid: true, Position: [3]float64{2, 2, 2}, Rotation: frame.Quaternion{4, 2, 2, 2}}
-	want := frame.Results{
-		Detections: []frame.Detection{{Stage: "net", Label: "car", Class: 2, Track: 5, Score: 4, Box: frame.Box{2, 2, 2, 2}}},
-		Tags:       []frame.Tag{{Stage: "pad", Family: "t36", ID: 7, Corners: [4][2]float64{{2, 4}, {2, 2}, {2, 2}, {2, 2}}, Pose: placed}},
-		Target:     frame.Target{Valid: true, ID: 7, Direction: [3]float64{2, 2, 2}, Size: 4, Pose: placed},
-		Obstacles:  frame.Obstacles{Valid: true, Min: 2, Max: 4, Distances: [72]float32{float32(math.Inf(1))}},
-		Flow:       frame.Flow{Valid: true, Interval: 9, Shift: [2]float64{2, 2}, Angle: [2]float64{4, 4}, Calibrated: true, Quality: 2},
-	}
-	if err := ParseResults([]byte(found), &r, Names{}); err != nil || !reflect.DeepEqual(r, want) {
-		t.Errorf("got %+v, %v", r, err)
-	}
-	if got, all := AppendResults(nil, &r); string(got) != found[5:] || !all {
-		t.Errorf("they encode as %q", got)
-	}
-}
-
-func TestACrowdLeavesRoomForWhatSteers(t *testing.T) {
-	sent := frame.Results{Detections: make([]frame.Detection, 1000), Tags: make([]frame.Tag, 3), Target: frame.Target{Valid: true}}
-	sent.Obstacles = frame.Obstacles{Valid: true, Distances: [72]float32{float32(math.NaN())}}
-	encoded, all := AppendResults(nil, &sent)
-	message, _ := (&Message{Kind: Lend, Results: encoded}).Append(nil)
-	var got frame.Results
-	names := Names{}
-	if err := ParseResults(encoded, &got, names); err != nil || all || len(message) > MaxBytes || len(got.Detections) < 400 || len(got.Tags) != 3 ||
-		!got.Target.Valid || got.Flow.Valid || !math.IsNaN(float64(got.Obstacles.Distances[0])) {
-		t.Errorf("%d bytes bring %d detections, %d tags, %+v and %+v: %v", len(message), len(got.Detections), len(got.Tags), got.Target, got.Obstacles, err)
-	}
-	if n := testing.AllocsPerRun(5, func() {
-		encoded, _ = AppendResults(encoded[:0], &sent)
-		_ = ParseResults(encoded, &got, names)
-	}); n != 0 {
-		t.Errorf("a crossing takes %v allocations", n)
-	}
-}
-
-func TestARecordThatIsTooShortIsRefused(t *testing.T) {
-	for kind := range byte(5) {
-		if ParseResults([]byte{kind + 1, 9, 0, 11: 0}, new(frame.Results), Names{}) == nil {
-			t.Errorf("nine bytes pass for a record of kind %d", kind+1)
-		}
-	}
-}
-
 // version1 is written from the protocol's page. It must not change while Version is 1.
 var version1 = map[string]Message{
 	"EGLP\x01\x01\x06\x03":         {Kind: Hello, Window: 6, GPU: true, Peek: true},
@@ -85,13 +26,13 @@ var version1 = map[string]Message{
 	"EGLP\x01\x04\x00":             {Kind: Return},
 	"EGLP\x01\x05":                 {Kind: Leave},
 	"EGLP\x01\x06full":             {Kind: Refusal, Text: "full"},
-	"EGLP\x01\x07\x02\x00\x00\x00" + described: {Kind: Describe, Epoch: 2, Stream: &Stream{Format: nv12, Live: true, FPS: 30, View: frame.View{
+	"EGLP\x01\x07\x02\x00\x00\x00" + described: {Kind: Describe, Epoch: 2, Stream: &framemsg.Stream{Format: nv12, Live: true, FPS: 30, View: frame.View{
 		SourceSize: image.Pt(10, 6), Camera: &frame.Camera{Size: nv12.Size, K: frame.Identity(), Lens: frame.Fisheye, D: [8]float64{0.5}},
 	}}},
 	"EGLP\x01\x08\x02\xff" + word(1) + word(2) + word(3) + word(0) + word(8) + word(24) + word(6) + word(0) + word(0): {
 		Kind: Lend, Loan: 2, Frame: Frame{Slot: 255, Number: 1, Time: 2, Captured: 3, Offsets: [3]uint64{0, 24}, Pitches: [3]uint64{8, 6}},
 	},
-	"EGLP\x01\x08\x00\x00" + strings.Repeat(word(0), 9) + found: {Kind: Lend, Results: []byte(found)},
+	"EGLP\x01\x08\x00\x00" + strings.Repeat(word(0), 9) + "found": {Kind: Lend, Results: []byte("found")},
 	"EGLP\x01\x09": {Kind: Withdraw},
 	"EGLP\x01\x0a": {Kind: End},
 	"EGLP\x01\x0b": {Kind: Call},
@@ -134,13 +75,6 @@ func holds(t *testing.T, data []byte) {
 	}
 	if m.Stream != nil && m.Stream.Format.Bytes() <= 0 {
 		t.Fatalf("%s has no bytes", m.Stream.Format)
-	}
-	var results, again frame.Results
-	if ParseResults(m.Results, &results, Names{}) == nil {
-		encoded, _ := AppendResults(nil, &results)
-		if err := ParseResults(encoded, &again, Names{}); err != nil || len(again.Detections) != len(results.Detections) {
-			t.Fatalf("the results %q become %q: %v", m.Results, encoded, err)
-		}
 	}
 	f := frame.Frame{Format: nv12}
 	buffer := make([]byte, 64)

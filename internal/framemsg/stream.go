@@ -1,4 +1,4 @@
-package wire
+package framemsg
 
 import (
 	"encoding/json"
@@ -18,10 +18,12 @@ type Stream struct {
 	View   frame.View
 	Live   bool
 	FPS    float64
+	// StandIn says that the pictures are made up, so that nothing may act on their results.
+	StandIn bool
 }
 
 // description is a Stream as JSON. It has names of its own, and names for every choice, so
-// that the protocol does not change with the Go types.
+// that what is stored does not change with the Go types.
 type description struct {
 	Pixel      string  `json:"format"`
 	Size       [2]int  `json:"size"`
@@ -32,6 +34,7 @@ type description struct {
 	DType      string  `json:"dtype"`
 	Live       bool    `json:"live"`
 	FPS        float64 `json:"fps"`
+	StandIn    bool    `json:"stand_in,omitempty"`
 	SourceSize [2]int  `json:"source_size"`
 	Steps      []step  `json:"steps,omitempty"`
 	Camera     *camera `json:"camera,omitempty"`
@@ -65,17 +68,18 @@ type mount struct {
 	Position [3]float64   `json:"position"`
 }
 
-func describe(s *Stream) description {
+// MarshalJSON gives the form that docs/blackbox.md describes.
+func (s Stream) MarshalJSON() ([]byte, error) {
 	f, v := s.Format, &s.View
 	d := description{
 		Pixel: f.Pixel.String(), Size: pair(f.Size), Matrix: f.Color.Matrix.String(), Range: f.Color.Range.String(),
 		Channels: f.Tensor.Channels, Layout: f.Tensor.Layout.String(), DType: f.Tensor.DType.String(),
-		Live: s.Live, FPS: s.FPS, SourceSize: pair(v.SourceSize), Camera: describeCamera(v.Camera), Mount: (*mount)(v.Mount), Depth: (*depth)(v.Depth),
+		Live: s.Live, FPS: s.FPS, StandIn: s.StandIn, SourceSize: pair(v.SourceSize), Camera: describeCamera(v.Camera), Mount: (*mount)(v.Mount), Depth: (*depth)(v.Depth),
 	}
 	for _, s := range v.Steps {
 		d.Steps = append(d.Steps, step{s.Matrix, describeCamera(s.Lens)})
 	}
-	return d
+	return json.Marshal(d)
 }
 
 func describeCamera(c *frame.Camera) *camera {
@@ -96,10 +100,11 @@ func (c *checker) note(err error) {
 	}
 }
 
-func parseStream(text []byte) (*Stream, error) {
+// UnmarshalJSON refuses a description that no frames could have.
+func (s *Stream) UnmarshalJSON(text []byte) error {
 	var d description
 	c := checker{json.Unmarshal(text, &d)}
-	s := &Stream{Format: c.format(&d), Live: d.Live, FPS: d.FPS}
+	*s = Stream{Format: c.format(&d), Live: d.Live, FPS: d.FPS, StandIn: d.StandIn}
 	s.View = frame.View{SourceSize: c.size(d.SourceSize), Camera: c.camera(d.Camera), Mount: (*frame.Mount)(d.Mount), Depth: (*frame.Depth)(d.Depth)}
 	for _, step := range d.Steps {
 		s.View.Steps = append(s.View.Steps, frame.Step{Matrix: step.Matrix, Lens: c.camera(step.Lens)})
@@ -108,9 +113,9 @@ func parseStream(text []byte) (*Stream, error) {
 		c.note(errors.New("the rate is negative"))
 	}
 	if c.err != nil {
-		return nil, fmt.Errorf("the description of the frames is wrong: %w", c.err)
+		return fmt.Errorf("the description of the frames is wrong: %w", c.err)
 	}
-	return s, nil
+	return nil
 }
 
 func (c *checker) format(d *description) (f frame.Format) {
