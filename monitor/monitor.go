@@ -2,7 +2,7 @@
 // page with the graph and a live preview of any stage.
 //
 // A handler works only on the goroutines of its requests, so it costs nothing while none come. It
-// changes nothing in the run, and needs no closing.
+// needs no closing, and only a trigger changes anything in the run.
 package monitor
 
 import (
@@ -13,8 +13,8 @@ import (
 	"github.com/eglpipe/eglpipe/pipeline"
 )
 
-// New returns the handler of /, /status.json, /preview/STAGE, /metrics and /healthz. To serve it
-// under a prefix that ends in a slash, use [http.StripPrefix].
+// New returns the handler of /, /status.json, /preview/STAGE, /metrics, /healthz and /trigger. To
+// serve it under a prefix that ends in a slash, use [http.StripPrefix].
 //
 // With a token, every request must have it, as a bearer token or as the password of any user. With
 // none, only requests from this machine to localhost or a loopback address are answered.
@@ -25,7 +25,25 @@ func New(run *pipeline.Run, token string) http.Handler {
 	mux.Handle("GET /preview/{stage}", newPreviews(run))
 	mux.Handle("GET /metrics", newMetrics(run))
 	mux.Handle("GET /healthz", health{run})
+	// A browser would send its password, or come from loopback, for any site's form.
+	sameSite := http.NewCrossOriginProtection().Handler(trigger{run})
+	mux.Handle("POST /trigger", sameSite)
+	mux.Handle("POST /trigger/{stage}", sameSite)
 	return guard{token, mux}
+}
+
+type trigger struct{ run *pipeline.Run }
+
+func (t trigger) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if hasEnded(t.run) {
+		http.Error(w, "the run has ended", http.StatusServiceUnavailable)
+	} else if err := t.run.Trigger(r.PathValue("stage")); err != nil {
+		http.Error(w, err.Error(), http.StatusNotFound)
+	} else {
+		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+		w.WriteHeader(http.StatusAccepted)
+		fmt.Fprintln(w, "triggered")
+	}
 }
 
 type health struct{ run *pipeline.Run }

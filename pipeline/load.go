@@ -19,6 +19,20 @@ import (
 // "backend=cpu". An empty value removes the key. A path in one is relative to the working
 // folder, and a path in the file to the file's.
 func Load(path string, types []Stage, set ...string) (*Graph, error) {
+	return Loader{Types: types, Set: set}.Load(path)
+}
+
+// Loader is the arguments of [Load], and more.
+type Loader struct {
+	Types []Stage
+	Set   []string
+	// Swap, if set, sees each stage before it is validated, and returns another in its place, or nil.
+	// The other keeps the name and the edges. The first one's keys need not be sound on this machine.
+	Swap func(name string, s Stage) Stage
+}
+
+// Load reads and validates a file.
+func (o Loader) Load(path string) (*Graph, error) {
 	data, err := readPipelineFile(path)
 	if err != nil {
 		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
@@ -26,7 +40,7 @@ func Load(path string, types []Stage, set ...string) (*Graph, error) {
 		}
 		return nil, Problems{{Position: Position{File: settings.Mask(path)}, Err: err}} // it may be a camera's URL
 	}
-	return loadBytes(path, data, types, set)
+	return o.loadBytes(path, data)
 }
 
 // readPipelineFile stops one byte past the limit, so that an endless file is refused too.
@@ -42,6 +56,7 @@ func readPipelineFile(path string) ([]byte, error) {
 // loader builds a graph from a file's nodes.
 type loader struct {
 	validator
+	swap func(string, Stage) Stage
 	types     map[string]Stage
 	typeNames []string
 	lines     []string // of the file
@@ -49,19 +64,19 @@ type loader struct {
 	secretKeys []string
 }
 
-func loadBytes(path string, data []byte, types []Stage, set []string) (*Graph, error) {
-	l := loader{types: map[string]Stage{}, lines: strings.Split(string(data), "\n"), validator: validator{
+func (o Loader) loadBytes(path string, data []byte) (*Graph, error) {
+	l := loader{swap: o.Swap, types: map[string]Stage{}, lines: strings.Split(string(data), "\n"), validator: validator{
 		graph:       &Graph{at: positions{"": {File: path}}},
 		badSettings: map[*Node]bool{}, badEdges: map[*Node]bool{},
 	}}
-	if err := checkTypes(types); err != nil {
+	if err := checkTypes(o.Types); err != nil {
 		return nil, Problems{{Err: err}}
 	}
-	for _, t := range types {
+	for _, t := range o.Types {
 		l.types[t.Spec().Type] = t
 		l.typeNames = append(l.typeNames, t.Spec().Type)
 	}
-	l.secretKeys = secretKeys(types)
+	l.secretKeys = secretKeys(o.Types)
 	root, problems := settings.Parse(path, data)
 	for _, p := range problems {
 		stage := ""
@@ -70,7 +85,7 @@ func loadBytes(path string, data []byte, types []Stage, set []string) (*Graph, e
 		}
 		l.reportAt(p.At, stage, "%w", l.unquoted(p))
 	}
-	if root == nil || !l.loadRoot(root, set) {
+	if root == nil || !l.loadRoot(root, o.Set) {
 		return nil, l.result()
 	}
 	if err := l.validate(); err != nil {

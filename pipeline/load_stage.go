@@ -35,6 +35,12 @@ func (l *loader) loadStage(e settings.Entry) {
 		stage = stage.Elem()
 	}
 	n.set(stage.Interface().(Stage))
+	if l.swap != nil {
+		if other := l.swap(n.name, n.stage); other != nil {
+			n.set(other)
+			n.Recovery, d = Recovery{}, settings.Decoder{}
+		}
+	}
 	for key, at := range d.At {
 		n.at[key] = Position(at)
 		if first, ok := l.blockAfter(Position(at)); ok {

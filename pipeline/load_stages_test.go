@@ -85,7 +85,7 @@ func (declaredScreen) Spec() Spec { return Spec{Type: "screen", Sink: true, MaxI
 var declaredTypes = []Stage{declaredCamera{}, declaredResize{}, declaredPair{}, declaredScreen{}}
 
 func loadDeclared(text string, set ...string) (*Graph, error) {
-	return loadBytes("p.yaml", []byte(text), declaredTypes, set)
+	return Loader{Types: declaredTypes, Set: set}.loadBytes("p.yaml", []byte(text))
 }
 
 // expectProblems wants one problem for each text, in order. "..." in a text matches anything.

@@ -159,7 +159,7 @@ func TestPathsAreRelativeToWhereTheyAreWritten(t *testing.T) {
 
 func TestAStageStartsAsItsRegisteredValue(t *testing.T) {
 	prototype := &declaredCamera{Untagged: 7, FPS: 1}
-	g, err := loadBytes("p.yaml", []byte("stages: {cam: {type: camera, fps: 2}}"), []Stage{prototype}, nil)
+	g, err := Loader{Types: []Stage{prototype}}.loadBytes("p.yaml", []byte("stages: {cam: {type: camera, fps: 2}}"))
 	want := New()
 	want.Add("cam", &declaredCamera{Untagged: 7, FPS: 2})
 	expectGraph(t, g, err, want)

@@ -32,7 +32,7 @@ type Record struct {
 // Spec implements [pipeline.Stage].
 func (r Record) Spec() pipeline.Spec {
 	return r.spec(pipeline.Spec{
-		Type: "record", Trigger: r.Trigger,
+		Type: "record", Outward: true, Trigger: r.Trigger,
 		Doc: "Records MP4 or Matroska that survives a crash: one file, segments, or a clip for each event.",
 	})
 }

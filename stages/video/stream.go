@@ -28,7 +28,7 @@ type Stream struct {
 
 // Spec implements [pipeline.Stage].
 func (s Stream) Spec() pipeline.Spec {
-	return s.spec(pipeline.Spec{Type: "stream", Doc: "Serves frames as H.264 or H.265 over RTSP, or sends them as plain RTP over UDP."})
+	return s.spec(pipeline.Spec{Type: "stream", Outward: true, Doc: "Serves frames as H.264 or H.265 over RTSP, or sends them as plain RTP over UDP."})
 }
 
 // Validate checks what the tags cannot.
