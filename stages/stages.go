@@ -6,6 +6,7 @@ package stages
 
 import (
 	"github.com/eglpipe/eglpipe/pipeline"
+	"github.com/eglpipe/eglpipe/stages/blackbox"
 	"github.com/eglpipe/eglpipe/stages/capture"
 	"github.com/eglpipe/eglpipe/stages/cuda"
 	"github.com/eglpipe/eglpipe/stages/display"
@@ -56,6 +57,7 @@ func All() []pipeline.Stage {
 		output.Images{},
 		video.Record{},
 		video.Stream{},
+		blackbox.Blackbox{},
 		output.Results{},
 		link.Publish{},
 		mavlink.MAVLink{},

@@ -3,13 +3,11 @@ package video
 import (
 	"errors"
 	"fmt"
-	"math"
 	"path/filepath"
-	"regexp"
-	"strconv"
 	"strings"
 	"time"
 
+	"github.com/eglpipe/eglpipe/internal/bytesize"
 	"github.com/eglpipe/eglpipe/internal/numbered"
 	"github.com/eglpipe/eglpipe/internal/settings"
 	"github.com/eglpipe/eglpipe/pipeline"
@@ -72,20 +70,14 @@ func (r Record) storage() (c archive.Config, err error) {
 	return c, errors.Join(err, budgetErr)
 }
 
-var budgetSyntax = regexp.MustCompile(`^([0-9]+\.?[0-9]*|\.[0-9]+) *(?:([kmgt])(i?))?b?$`)
-
 // parseBudget gives bytes, or 0 for no text.
 func parseBudget(text string) (int64, error) {
 	if text == "" {
 		return 0, nil
 	}
-	m := budgetSyntax.FindStringSubmatch(strings.ToLower(strings.TrimSpace(text)))
-	if m == nil {
+	n, ok := bytesize.Parse(text)
+	if !ok {
 		return 0, pipeline.KeyErrorf("max_disk", "max_disk %s is not a size, such as 10G or 500M", settings.Quote(text))
-	}
-	n, _ := strconv.ParseFloat(m[1], 64) // too large a number gives infinity
-	if base := map[string]float64{"": 1000, "i": 1024}[m[3]]; m[2] != "" {
-		n *= math.Pow(base, float64(strings.Index("kmgt", m[2])+1))
 	}
 	// A forgotten unit would remove every recording.
 	if n < 1e4 || n > 1e15 {
