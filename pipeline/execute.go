@@ -149,11 +149,12 @@ func (e *execution) makePools() {
 				return
 			}
 			pool, err := frame.NewPool(s.feed.Format, p.frames(), e.allocator(s, p))
-			if owner := e.ownerOf(p); err != nil && owner != nil && owner.policy(err) != StopOnError {
-				owner.goDown(err)
-				return
-			} else if err != nil {
-				e.fail(s.node, fmt.Errorf("%w; make its frames smaller or its readers' queues shorter", err))
+			if err != nil {
+				if owner := e.ownerOf(p); owner != nil && owner.policy(err) != StopOnError {
+					owner.goDown(err)
+				} else {
+					e.fail(s.node, fmt.Errorf("%w; make its frames smaller or its readers' queues shorter", err))
+				}
 				return
 			}
 			e.pools[p] = pool

@@ -31,7 +31,7 @@ func newInbox(t *task, g *gate) *inbox {
 	if g != nil {
 		g.inbox = b
 	}
-	b.live = slices.ContainsFunc(t.in, func(k *link) bool { return k.from.feed.Live })
+	b.live = t.isLive()
 	if join := t.contract.Join; join == Latest || join == ByTime && b.live && t.node.stage.Spec().Partial {
 		b.latest = newLatest(b)
 	}

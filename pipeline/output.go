@@ -19,8 +19,12 @@ func (t *task) newOutput(ctx context.Context) (out *frame.Frame, err error) {
 	out.View = t.feed.View
 	out.Results.Reset()
 	for _, f := range t.inputs {
-		if f != nil && f.Source == out.Source {
+		switch {
+		case f == nil || f.Source != out.Source:
+		case f.Seq == out.Seq:
 			out.Results.Merge(&f.Results)
+		default: // what a vehicle steers by would pass for fresh with this frame's time
+			out.Results.Merge(&frame.Results{Detections: f.Results.Detections, Tags: f.Results.Tags, Outputs: f.Results.Outputs})
 		}
 	}
 	return out, nil

@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"github.com/eglpipe/eglpipe/frame"
+	"github.com/eglpipe/eglpipe/internal/vector"
 )
 
 // Pair is a stereo rig. In the pictures of its cameras' Rectified, a point lies on the same row.
@@ -88,7 +89,7 @@ func loadChain(path string, names [2]string) (p Pair, err error) {
 		return p, err
 	}
 	right := between.inverse().shift
-	switch p.Baseline = norm(right); {
+	switch p.Baseline = vector.Norm(right); {
 	case p.Baseline == 0:
 		return p, fmt.Errorf("puts %s and %s in one place; name two cameras that were calibrated together", names[0], names[1])
 	case right[0] < -p.Baseline*math.Sqrt2/2:
@@ -106,21 +107,13 @@ func loadChain(path string, names [2]string) (p Pair, err error) {
 func (p Pair) rectify(leftToRight frame.Matrix, right [3]float64) {
 	ahead := leftToRight[2]
 	ahead[2]++
-	x := unit(right)
-	y := unit(cross(ahead, x))
-	turn := frame.Matrix{x, y, cross(x, y)}
+	x := vector.Unit(right)
+	y := vector.Unit(vector.Cross(ahead, x))
+	turn := frame.Matrix{x, y, vector.Cross(x, y)}
 	l, r := p.Cameras[0].K, p.Cameras[1].K
 	focal, middle := (l[0][0]+l[1][1]+r[0][0]+r[1][1])/4, turn.Apply(ahead)
 	k := frame.Matrix{{focal, 0, (l[0][2]+r[0][2])/2 - focal*middle[0]/middle[2]}, {0, focal, (l[1][2] + r[1][2]) / 2}, {0, 0, 1}}
 	for i, turn := range [...]frame.Matrix{turn, turn.Mul(leftToRight.Transposed())} {
 		p.Cameras[i].Rectified = &frame.Camera{Size: p.Cameras[i].Size, K: k, R: turn}
 	}
-}
-
-func norm(v [3]float64) float64 { return math.Sqrt(v[0]*v[0] + v[1]*v[1] + v[2]*v[2]) }
-
-func unit(v [3]float64) [3]float64 { return [3]float64{v[0] / norm(v), v[1] / norm(v), v[2] / norm(v)} }
-
-func cross(a, b [3]float64) [3]float64 {
-	return [3]float64{a[1]*b[2] - a[2]*b[1], a[2]*b[0] - a[0]*b[2], a[0]*b[1] - a[1]*b[0]}
 }

@@ -51,22 +51,16 @@ func (w *overlayWorker) Process(_ context.Context, in []*frame.Frame, out *frame
 	w.Reset()
 	w.drawDetections(out.Results.Detections)
 	w.drawTags(out.Results.Tags)
-	w.drawFlow(&out.Results.Flow, out.Format.Size)
-	w.drawObstacles(&out.Results.Obstacles, out.Format.Size)
-	w.drawText(out)
-	keepOwnSteering(in, out)
-	return w.Paint(out, in[0])
-}
-
-// keepOwnSteering drops an earlier frame's target, obstacles and flow, which would pass for fresh with this frame's time.
-func keepOwnSteering(in []*frame.Frame, out *frame.Frame) {
-	r := &out.Results
-	r.Target, r.Obstacles, r.Flow = frame.Target{}, frame.Obstacles{}, frame.Flow{}
+	var latest frame.Results // out has these only if they are of its own frame
 	for _, f := range in {
-		if f != nil && f.Seq == out.Seq {
-			r.Merge(&frame.Results{Target: f.Results.Target, Obstacles: f.Results.Obstacles, Flow: f.Results.Flow})
+		if f != nil && f.Source == out.Source {
+			latest.Merge(&frame.Results{Obstacles: f.Results.Obstacles, Flow: f.Results.Flow})
 		}
 	}
+	w.drawFlow(&latest.Flow, out.Format.Size)
+	w.drawObstacles(&latest.Obstacles, out.Format.Size)
+	w.drawText(out)
+	return w.Paint(out, in[0])
 }
 
 func (w *overlayWorker) drawDetections(found []frame.Detection) {

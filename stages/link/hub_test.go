@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/eglpipe/eglpipe/internal/monotonic"
 	"github.com/eglpipe/eglpipe/internal/unixsock"
 )
 
@@ -51,7 +52,7 @@ func TestACaptureTimeFollowsADateThatHasBeenSetSinceTheStart(t *testing.T) {
 	if now.Sub(zero) != time.Minute {
 		t.Fatal("time.Time has another layout")
 	}
-	got := timeAt(zero, 59*time.Second)
+	got := monotonic.At(zero, 59*time.Second)
 	if byClock, byDate := now.Sub(got), now.Round(0).Sub(got); byClock != time.Second || byDate.Abs() > time.Minute {
 		t.Errorf("a frame of a second ago is %v old by the clock, and %v by its date", byClock, byDate)
 	}

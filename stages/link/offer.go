@@ -8,6 +8,7 @@ import (
 	"github.com/eglpipe/eglpipe/frame"
 	"github.com/eglpipe/eglpipe/internal/device"
 	"github.com/eglpipe/eglpipe/internal/framemsg"
+	"github.com/eglpipe/eglpipe/internal/monotonic"
 	"github.com/eglpipe/eglpipe/internal/shm"
 	"github.com/eglpipe/eglpipe/pipeline"
 	"github.com/eglpipe/eglpipe/stages/link/internal/wire"
@@ -89,7 +90,7 @@ func (o *offer) wrap(ctx context.Context, f *frame.Frame, onGPU bool) (p *parcel
 	if err != nil {
 		return nil, err
 	}
-	p.layout = wire.Frame{Time: f.Time, Captured: int64(f.Captured.Sub(origin()))}
+	p.layout = wire.Frame{Time: f.Time, Captured: int64(f.Captured.Sub(monotonic.Zero()))}
 	p.locate()
 	var all bool
 	if p.results, all = framemsg.Append(p.results[:0], f, o.stream.Live, wire.MaxResults); !all && !o.cut {

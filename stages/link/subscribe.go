@@ -17,6 +17,7 @@ import (
 	"github.com/eglpipe/eglpipe/frame"
 	"github.com/eglpipe/eglpipe/internal/device"
 	"github.com/eglpipe/eglpipe/internal/framemsg"
+	"github.com/eglpipe/eglpipe/internal/monotonic"
 	"github.com/eglpipe/eglpipe/internal/unixsock"
 	"github.com/eglpipe/eglpipe/pipeline"
 	"github.com/eglpipe/eglpipe/stages/link/internal/wire"
@@ -190,7 +191,7 @@ func (r *reader) take(ctx context.Context, m *letter) (*frame.Frame, error) {
 		r.dropped.Add(m.Frame.Number - s.number - 1)
 	}
 	s.number = m.Frame.Number
-	f.Time, f.Captured = m.Frame.Time+r.shift, timeAt(origin(), time.Duration(m.Frame.Captured))
+	f.Time, f.Captured = m.Frame.Time+r.shift, monotonic.At(monotonic.Zero(), time.Duration(m.Frame.Captured))
 	if !r.last.Captured.IsZero() && f.Time <= r.last.Time {
 		f.Time = r.last.Time + max(f.Captured.Sub(r.last.Captured), time.Microsecond)
 		r.shift = f.Time - m.Frame.Time

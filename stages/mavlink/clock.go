@@ -4,18 +4,12 @@ import (
 	"math"
 	"time"
 
-	"golang.org/x/sys/unix"
+	"github.com/eglpipe/eglpipe/internal/monotonic"
 )
 
-// epoch is when the system's monotonic clock began. Messages count from it, so the offset that an
-// autopilot has learnt stays right when this process starts again.
-var epoch = func() time.Time {
-	var now unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now) // which Linux always has
-	return time.Now().Add(-time.Duration(now.Nano()))
-}()
-
-func micros(t time.Time) uint64 { return uint64(max(t.Sub(epoch), 0).Microseconds()) }
+// micros counts from the start of the monotonic clock, so the offset that an autopilot has learnt
+// stays right when this process starts again.
+func micros(t time.Time) uint64 { return uint64(max(t.Sub(monotonic.Zero()), 0).Microseconds()) }
 
 const (
 	// wrap is when an autopilot's milliseconds start again, which then passes for a reboot.

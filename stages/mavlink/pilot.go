@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/eglpipe/eglpipe/internal/monotonic"
 	"github.com/eglpipe/eglpipe/pipeline"
 	"github.com/eglpipe/eglpipe/stages/mavlink/internal/port"
 	"github.com/eglpipe/eglpipe/stages/mavlink/internal/wire"
@@ -142,7 +143,7 @@ func (p *pilot) hearSync(packet *wire.Packet, at time.Time) {
 	case m.Answered > 0 && m.Asked != 0 && slices.Contains(p.asked[:], m.Asked): // answers to others come here too
 		uptime := time.Duration(m.Answered) % wrap
 		p.watch(&p.uptimes[2], uptime)
-		p.clock.sync(epoch.Add(time.Duration(m.Asked)), at, uptime)
+		p.clock.sync(monotonic.Zero().Add(time.Duration(m.Asked)), at, uptime)
 	}
 }
 
@@ -166,7 +167,7 @@ func (p *pilot) next(now time.Time) wire.Message {
 	switch {
 	case !p.requestedAt.IsZero():
 		// The asker takes the answer for the middle of its wait, so the time spent here is halved too.
-		middle := p.requestedAt.Sub(epoch) + now.Sub(p.requestedAt)/2
+		middle := p.requestedAt.Sub(monotonic.Zero()) + now.Sub(p.requestedAt)/2
 		p.out.sync = wire.Timesync{Answered: int64(middle), Asked: p.request.Asked, System: p.self.System, Component: p.component}
 		p.requestedAt = time.Time{}
 		return &p.out.sync
@@ -176,7 +177,7 @@ func (p *pilot) next(now time.Time) wire.Message {
 		return nil
 	case due(&p.syncAt, syncEvery, now):
 		copy(p.asked[1:], p.asked[:])
-		p.asked[0] = int64(now.Sub(epoch))
+		p.asked[0] = int64(now.Sub(monotonic.Zero()))
 		p.out.sync = wire.Timesync{Asked: p.asked[0], System: p.self.System, Component: p.component}
 		return &p.out.sync
 	}

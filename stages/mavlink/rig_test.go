@@ -14,6 +14,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/eglpipe/eglpipe/frame"
+	"github.com/eglpipe/eglpipe/internal/monotonic"
 	"github.com/eglpipe/eglpipe/internal/testkit/rig"
 	"github.com/eglpipe/eglpipe/pipeline"
 	"github.com/eglpipe/eglpipe/stages/mavlink/internal/port"
@@ -90,7 +91,7 @@ func newDesk(a Autopilot, line port.Address) *desk {
 }
 
 func shot(source string, at time.Time, mount *frame.Mount, r frame.Results) *frame.Frame {
-	return &frame.Frame{Meta: frame.Meta{Source: source, Captured: at, Time: at.Sub(epoch), View: &frame.View{Mount: mount}}, Results: r}
+	return &frame.Frame{Meta: frame.Meta{Source: source, Captured: at, Time: at.Sub(monotonic.Zero()), View: &frame.View{Mount: mount}}, Results: r}
 }
 
 // send returns the message for results that are captured and sent at one time.

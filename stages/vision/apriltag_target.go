@@ -5,6 +5,7 @@ import (
 
 	"github.com/eglpipe/eglpipe/frame"
 	"github.com/eglpipe/eglpipe/internal/apriltag/square"
+	"github.com/eglpipe/eglpipe/internal/vector"
 )
 
 const (
@@ -26,7 +27,7 @@ func (w *tagWorker) target() frame.Target {
 	if !t.Pose.Valid {
 		return frame.Target{}
 	}
-	t.Direction = square.Unit(t.Pose.Position)
+	t.Direction = vector.Unit(t.Pose.Position)
 	return t
 }
 
@@ -81,8 +82,8 @@ func (w *tagWorker) sight(s seenTag, offset [2]float64) {
 // cannot tell a plane's two poses apart, one that lies level is the likelier.
 func (w *tagWorker) solve(pixel float64) (frame.Pose, float64) {
 	fit, other := square.Poses(w.sightings)
-	if w.down != (square.Vector{}) && other.Error < fit.Error+cornerNoise*pixel {
-		slope := func(f square.Fit) float64 { return square.Angle(f.Rotation.Transposed()[2], w.down) }
+	if w.down != (vector.V{}) && other.Error < fit.Error+cornerNoise*pixel {
+		slope := func(f square.Fit) float64 { return vector.Angle(f.Rotation.Transposed()[2], w.down) }
 		if slope(other) < min(slope(fit), levelWithin) {
 			fit = other
 		}

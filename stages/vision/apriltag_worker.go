@@ -9,6 +9,7 @@ import (
 	"github.com/eglpipe/eglpipe/frame"
 	"github.com/eglpipe/eglpipe/internal/apriltag"
 	"github.com/eglpipe/eglpipe/internal/apriltag/square"
+	"github.com/eglpipe/eglpipe/internal/vector"
 	"github.com/eglpipe/eglpipe/pipeline"
 )
 
@@ -20,8 +21,8 @@ type tagWorker struct {
 	finder   square.Finder
 	picture  image.Gray
 
-	down       square.Vector // in the camera's axes at this frame's capture, or zero
-	candidates []seenTag     // those of this frame that may give the target
+	down       vector.V  // in the camera's axes at this frame's capture, or zero
+	candidates []seenTag // those of this frame that may give the target
 	sightings  []square.Sighting
 	followed   int // the id of the latest target
 	warned     bool
@@ -29,7 +30,7 @@ type tagWorker struct {
 
 type seenTag struct {
 	id    int
-	rays  [4]square.Vector
+	rays  [4]vector.V
 	span  float64 // of a side, in radians
 	pixel float64 // the angle of one, here
 	pose  frame.Pose
@@ -61,7 +62,7 @@ func (w *tagWorker) process(_ context.Context, in []*frame.Frame, out *frame.Fra
 	if err != nil {
 		return err
 	}
-	w.candidates, w.down = w.candidates[:0], square.Vector{}
+	w.candidates, w.down = w.candidates[:0], vector.V{}
 	if v := &in[0].Vehicle; v.HasAttitude && w.view.Mount != nil {
 		w.down = v.Attitude.Matrix().Mul(w.view.Mount.Rotation)[2]
 	}

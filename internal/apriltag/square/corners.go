@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/eglpipe/eglpipe/frame"
+	"github.com/eglpipe/eglpipe/internal/vector"
 )
 
 // Finder measures the squares of one family in one camera's pictures.
@@ -17,22 +18,22 @@ type Finder struct {
 // Corners returns the rays to a square's corners, from their rough pixels. A lens bends the sides,
 // so straight lines in the picture miss the corners; here each side is a plane through the camera.
 // It reports false if the lens does not reach a corner.
-func (f Finder) Corners(picture *image.Gray, rough [4][2]float64) (rays [4]Vector, ok bool) {
+func (f Finder) Corners(picture *image.Gray, rough [4][2]float64) (rays [4]vector.V, ok bool) {
 	for i, p := range rough {
 		if rays[i], ok = f.Camera.Ray(p[0], p[1]); !ok {
 			return rays, false
 		}
 	}
 	for _, reach := range [...]float64{8, 3, 3} { // pixels
-		var sides [4]Vector
+		var sides [4]vector.V
 		centre := f.Pixel(Centre(rays))
 		for i := range sides {
 			sides[i] = f.side(picture, rays[i], rays[(i+1)%4], centre, reach)
 		}
-		var next [4]Vector
+		var next [4]vector.V
 		for i := range next {
 			next[i] = meet(sides[(i+3)%4], sides[i], rays[i])
-			if !(Angle(next[i], rays[i]) < Span(rays)/float64(f.Cells)) {
+			if !(vector.Angle(next[i], rays[i]) < Span(rays)/float64(f.Cells)) {
 				return rays, true // it has followed something else
 			}
 		}
@@ -42,20 +43,20 @@ func (f Finder) Corners(picture *image.Gray, rough [4][2]float64) (rays [4]Vecto
 }
 
 // Pixel returns where a ray in the physical camera's axes is seen.
-func (f Finder) Pixel(ray Vector) [2]float64 {
+func (f Finder) Pixel(ray vector.V) [2]float64 {
 	x, y := f.Camera.Project(f.Camera.R.Apply(ray))
 	return [2]float64{x, y}
 }
 
 // side returns the normal of the plane that holds the edge near the one from a to b.
-func (f Finder) side(picture *image.Gray, a, b Vector, centre [2]float64, reach float64) Vector {
+func (f Finder) side(picture *image.Gray, a, b vector.V, centre [2]float64, reach float64) vector.V {
 	const samples = 24
-	normal, middle := Unit(cross(a, b)), Unit(along(a, 1, b))
-	ahead, chord := cross(normal, middle), along(b, -1, a)
+	normal, middle := vector.Unit(vector.Cross(a, b)), vector.Unit(vector.Along(a, 1, b))
+	ahead, chord := vector.Cross(normal, middle), vector.Along(b, -1, a)
 	var n, s, h, ss, sh float64 // for a line through the edge's heights h over the plane, at places s
 	for i := range samples {
 		share := 0.1 + 0.8*float64(i)/(samples-1) // blur rounds the corners
-		p, q := f.Pixel(along(a, share, chord)), f.Pixel(along(a, share+0.01, chord))
+		p, q := f.Pixel(vector.Along(a, share, chord)), f.Pixel(vector.Along(a, share+0.01, chord))
 		length := math.Hypot(q[0]-p[0], q[1]-p[1])
 		out := [2]float64{(q[1] - p[1]) / length, (p[0] - q[0]) / length}
 		depth := (p[0]-centre[0])*out[0] + (p[1]-centre[1])*out[1]
@@ -68,17 +69,17 @@ func (f Finder) side(picture *image.Gray, a, b Vector, centre [2]float64, reach 
 			continue
 		}
 		if ray, ok := f.Camera.Ray(p[0]+shift*out[0], p[1]+shift*out[1]); ok {
-			place, height := dot(ray, ahead)/dot(ray, middle), dot(ray, normal)/dot(ray, middle)
+			place, height := vector.Dot(ray, ahead)/vector.Dot(ray, middle), vector.Dot(ray, normal)/vector.Dot(ray, middle)
 			n, s, h, ss, sh = n+weight, s+weight*place, h+weight*height, ss+weight*place*place, sh+weight*place*height
 		}
 	}
 	// With too little of the edge in sight, the slope would be a guess.
 	spread := n*ss - s*s
-	if spread <= n*n*dot(chord, chord)/100 {
+	if spread <= n*n*vector.Dot(chord, chord)/100 {
 		return normal
 	}
 	slope := (n*sh - s*h) / spread
-	return along(along(normal, -slope, ahead), -(h-slope*s)/n, middle)
+	return vector.Along(vector.Along(normal, -slope, ahead), -(h-slope*s)/n, middle)
 }
 
 // rise returns how far from p, along a direction, the picture goes from dark to light: the centroid

@@ -4,18 +4,19 @@ import (
 	"math"
 
 	"github.com/eglpipe/eglpipe/frame"
+	"github.com/eglpipe/eglpipe/internal/vector"
 )
 
 // Sighting is a point of a plane, and the ray of length 1 on which it is seen.
 type Sighting struct {
 	X, Y float64
-	Ray  Vector
+	Ray  vector.V
 }
 
 // Fit is a pose of that plane.
 type Fit struct {
 	Rotation frame.Matrix
-	Position Vector
+	Position vector.V
 	Error    float64 // the root mean square of the rays' misses, in radians
 }
 
@@ -32,29 +33,29 @@ func Poses(seen []Sighting) (best, other Fit) {
 // guess ignores perspective. Seen along the mean ray, the plane is then scaled by its distance, and
 // shortened in one direction by a lean whose sign is unknown.
 func guess(seen []Sighting, sign float64) Fit {
-	var mean, z Vector
+	var mean, z vector.V
 	for _, s := range seen {
-		mean, z = along(mean, 1/float64(len(seen)), Vector{s.X, s.Y}), along(z, 1, s.Ray)
+		mean, z = vector.Along(mean, 1/float64(len(seen)), vector.V{s.X, s.Y}), vector.Along(z, 1, s.Ray)
 	}
-	z = Unit(z)
+	z = vector.Unit(z)
 	x, y := across(z)
 	var xx, xy, yy float64
-	var u, v Vector // how the picture's coordinates go with the plane's
+	var u, v vector.V // how the picture's coordinates go with the plane's
 	for _, s := range seen {
-		p := Vector{s.X - mean[0], s.Y - mean[1]}
+		p := vector.V{s.X - mean[0], s.Y - mean[1]}
 		xx, xy, yy = xx+p[0]*p[0], xy+p[0]*p[1], yy+p[1]*p[1]
-		u, v = along(u, dot(s.Ray, x)/dot(s.Ray, z), p), along(v, dot(s.Ray, y)/dot(s.Ray, z), p)
+		u, v = vector.Along(u, vector.Dot(s.Ray, x)/vector.Dot(s.Ray, z), p), vector.Along(v, vector.Dot(s.Ray, y)/vector.Dot(s.Ray, z), p)
 	}
 	spread, _ := frame.Matrix{{xx, xy, 0}, {xy, yy, 0}, {0, 0, 1}}.Inverse()
 	u, v = spread.Apply(u), spread.Apply(v)
 
 	// The larger singular value is the scale.
 	scale := (math.Hypot(u[0]+v[1], v[0]-u[1]) + math.Hypot(u[0]-v[1], v[0]+u[1])) / 2
-	right, down := along(along(Vector{}, u[0]/scale, x), v[0]/scale, y), along(along(Vector{}, u[1]/scale, x), v[1]/scale, y)
-	rest := func(a Vector) float64 { return math.Sqrt(max(1-dot(a, a), 0)) }
-	right, down = along(right, sign*rest(right), z), along(down, sign*math.Copysign(rest(down), -dot(right, down)), z)
-	rotation := frame.Matrix{right, down, cross(right, down)}.Transposed()
-	return Fit{Rotation: rotation, Position: along(along(Vector{}, 1/scale, z), -1, rotation.Apply(mean))}
+	right, down := vector.Along(vector.Along(vector.V{}, u[0]/scale, x), v[0]/scale, y), vector.Along(vector.Along(vector.V{}, u[1]/scale, x), v[1]/scale, y)
+	rest := func(a vector.V) float64 { return math.Sqrt(max(1-vector.Dot(a, a), 0)) }
+	right, down = vector.Along(right, sign*rest(right), z), vector.Along(down, sign*math.Copysign(rest(down), -vector.Dot(right, down)), z)
+	rotation := frame.Matrix{right, down, vector.Cross(right, down)}.Transposed()
+	return Fit{Rotation: rotation, Position: vector.Along(vector.Along(vector.V{}, 1/scale, z), -1, rotation.Apply(mean))}
 }
 
 // equations are the normal equations of a turn and a shift, with their right side last.
@@ -66,18 +67,18 @@ func (f Fit) improved(seen []Sighting) Fit {
 	damping := 1e-4
 	for range 60 {
 		step := e.solve(damping)
-		turn := Vector(step[:3])
-		w := 1 / math.Sqrt(1+dot(turn, turn)/4)
+		turn := vector.V(step[:3])
+		w := 1 / math.Sqrt(1+vector.Dot(turn, turn)/4)
 		next := Fit{
 			Rotation: frame.Quaternion{w, w * turn[0] / 2, w * turn[1] / 2, w * turn[2] / 2}.Matrix().Mul(f.Rotation),
-			Position: along(f.Position, 1, Vector(step[3:])),
+			Position: vector.Along(f.Position, 1, vector.V(step[3:])),
 		}
 		if there := next.measure(seen); next.Error < f.Error {
 			f, e, damping = next, there, damping/10
 		} else {
 			damping *= 10
 		}
-		if norm(turn)+norm(Vector(step[3:]))/norm(f.Position) < 1e-7 {
+		if vector.Norm(turn)+vector.Norm(vector.V(step[3:]))/vector.Norm(f.Position) < 1e-7 {
 			break
 		}
 	}
@@ -88,13 +89,13 @@ func (f Fit) improved(seen []Sighting) Fit {
 func (f *Fit) measure(seen []Sighting) (e equations) {
 	sum := 0.0
 	for _, s := range seen {
-		arm := f.Rotation.Apply(Vector{s.X, s.Y})
-		point := along(f.Position, 1, arm)
-		distance, ray := norm(point), Unit(point)
+		arm := f.Rotation.Apply(vector.V{s.X, s.Y})
+		point := vector.Along(f.Position, 1, arm)
+		distance, ray := vector.Norm(point), vector.Unit(point)
 		for axis := range 3 {
-			slope := along(Vector{}, -ray[axis]/distance, ray)
+			slope := vector.Along(vector.V{}, -ray[axis]/distance, ray)
 			slope[axis] += 1 / distance
-			turn, miss := cross(arm, slope), s.Ray[axis]-ray[axis]
+			turn, miss := vector.Cross(arm, slope), s.Ray[axis]-ray[axis]
 			row := [7]float64{turn[0], turn[1], turn[2], slope[0], slope[1], slope[2], miss}
 			for i := range e {
 				for j := range row {

@@ -1,4 +1,5 @@
-package link
+// Package monotonic turns times on CLOCK_MONOTONIC into Go's, and back. Any goroutine may use it.
+package monotonic
 
 import (
 	"sync"
@@ -7,9 +8,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// origin is the zero of CLOCK_MONOTONIC, which Go's times count on without showing it. Every
+// Zero is the zero of CLOCK_MONOTONIC, which Go's times count on without showing it. Every
 // process of a machine has the same one.
-var origin = sync.OnceValue(func() (zero time.Time) {
+var Zero = sync.OnceValue(func() (zero time.Time) {
 	// A pause between the two readings only makes it earlier, so the latest is the best.
 	for i := range 5 {
 		var clock unix.Timespec
@@ -22,9 +23,9 @@ var origin = sync.OnceValue(func() (zero time.Time) {
 	return zero
 })
 
-// timeAt returns the time that lies a span after zero. Its date is by the present setting of
+// At returns the time that lies a span after zero. Its date is by the present setting of
 // the clock, which a board without a battery gets from NTP or GPS only after its start.
-func timeAt(zero time.Time, span time.Duration) time.Time {
+func At(zero time.Time, span time.Duration) time.Time {
 	now := time.Now()
 	return now.Add(span - now.Sub(zero))
 }
