@@ -14,6 +14,7 @@ import (
 	"github.com/eglpipe/eglpipe/frame"
 	"github.com/eglpipe/eglpipe/internal/gst"
 	"github.com/eglpipe/eglpipe/internal/nvmm"
+	"github.com/eglpipe/eglpipe/internal/sourcekeys"
 	"github.com/eglpipe/eglpipe/internal/v4l2"
 	"github.com/eglpipe/eglpipe/pipeline"
 )
@@ -154,6 +155,6 @@ func (c Camera) assumeArgus() (frame.Format, pipeline.SourceInfo, error) {
 	}
 	info := pipeline.SourceInfo{Live: true, FPS: mode.rate.FPS(), Clock: argusClock, Scarce: true, Arrays: true, Copies: argusCopies}
 	info.Notes = []string{"no camera was asked; it is assumed to be a CSI camera, which sends nv12 in NVMM buffers", argusNote}
-	info.View, err = c.view()
-	return frame.Format{Pixel: frame.NV12, Size: mode.size, Color: c.over(nvmm.PlainColor)}, info, err
+	info.View, err = sourcekeys.View(c.Common)
+	return frame.Format{Pixel: frame.NV12, Size: mode.size, Color: sourcekeys.Color(c.Common, nvmm.PlainColor)}, info, err
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/eglpipe/eglpipe/frame"
 	"github.com/eglpipe/eglpipe/internal/enum"
 	"github.com/eglpipe/eglpipe/internal/gst"
+	"github.com/eglpipe/eglpipe/internal/sourcekeys"
 	"github.com/eglpipe/eglpipe/internal/v4l2"
 	"github.com/eglpipe/eglpipe/pipeline"
 )
@@ -62,15 +63,15 @@ func (c Camera) Assume(m *pipeline.Machine) (frame.Format, pipeline.SourceInfo, 
 	format := frame.Format{Pixel: cameraFormats[sent].pixel, Size: cmp.Or(c.Size, defaultSize)}
 	switch {
 	case sent == MJPEG:
-		format.Color = c.over(frame.Color{Matrix: frame.BT601, Range: frame.Full})
+		format.Color = sourcekeys.Color(c.Common, frame.Color{Matrix: frame.BT601, Range: frame.Full})
 	case format.Pixel.IsYUV():
-		format.Color = c.over(gst.Untagged(format.Size))
+		format.Color = sourcekeys.Color(c.Common, gst.Untagged(format.Size))
 	}
 	info := pipeline.SourceInfo{Live: true, FPS: cmp.Or(c.FPS, defaultFPS), Clock: driverClock, Scarce: sent != MJPEG}
 	info.UsesAlloc = sent == MJPEG
 	info.Notes = []string{fmt.Sprintf("no camera was asked; it is assumed to send %s", sent)}
 	var err error
-	info.View, err = c.view()
+	info.View, err = sourcekeys.View(c.Common)
 	return format, info, err
 }
 

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/eglpipe/eglpipe/frame"
+	"github.com/eglpipe/eglpipe/internal/sourcekeys"
 	"github.com/eglpipe/eglpipe/pipeline"
 )
 
@@ -69,7 +70,7 @@ func TestWhereAMountedCameraLooks(t *testing.T) {
 		{Mount{Rotation: vector{90, 0, 90}}, right, down},
 		{Mount{Facing: Down, Rotation: vector{0, 0, 90}}, down, back},
 	} {
-		r := c.mount.resolve().Rotation
+		r := sourcekeys.Resolve(c.mount).Rotation
 		l, x := c.looks, c.imageRight
 		imageDown := vector{l[1]*x[2] - l[2]*x[1], l[2]*x[0] - l[0]*x[2], l[0]*x[1] - l[1]*x[0]}
 		for i := range 3 {
@@ -78,7 +79,7 @@ func TestWhereAMountedCameraLooks(t *testing.T) {
 			}
 		}
 	}
-	if (Mount{}).resolve() != nil {
+	if sourcekeys.Resolve(Mount{}) != nil {
 		t.Error("a mount that nobody gave is known")
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/eglpipe/eglpipe/frame"
 	"github.com/eglpipe/eglpipe/internal/device"
 	"github.com/eglpipe/eglpipe/internal/gst"
+	"github.com/eglpipe/eglpipe/internal/sourcekeys"
 	"github.com/eglpipe/eglpipe/internal/unixsock"
 	"github.com/eglpipe/eglpipe/pipeline"
 )
@@ -56,14 +57,14 @@ func (e EGLStream) Assume(m *pipeline.Machine) (f frame.Format, info pipeline.So
 }
 
 func (e EGLStream) describe() (pipeline.SourceInfo, error) {
-	view, err := e.view()
+	view, err := sourcekeys.View(e.Common)
 	return pipeline.SourceInfo{Live: true, NoReopen: true, Scarce: true, OnGPU: true, Clock: "the arrival", View: view}, err
 }
 
 func (e EGLStream) formatOf(size image.Point) frame.Format {
 	f := frame.Format{Pixel: e.Format, Size: size}
 	if f.Pixel.IsYUV() {
-		f.Color = e.over(gst.Untagged(size))
+		f.Color = sourcekeys.Color(e.Common, gst.Untagged(size))
 	}
 	return f
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/eglpipe/eglpipe/frame"
 	"github.com/eglpipe/eglpipe/internal/gst"
+	"github.com/eglpipe/eglpipe/internal/sourcekeys"
 	"github.com/eglpipe/eglpipe/pipeline"
 )
 
@@ -71,7 +72,7 @@ func open(ctx context.Context, env *pipeline.SourceEnv, from recipe) (*reader, e
 		r.config.Surfaces = max(env.Holds, 1)
 	}
 	var err error
-	if r.info.View, err = r.view(); err != nil {
+	if r.info.View, err = sourcekeys.View(r.Common); err != nil {
 		return nil, err
 	}
 	if err := r.memory.open(env); err != nil {
@@ -193,7 +194,7 @@ func (r *reader) follow(p *gst.Picture) error {
 		return errors.New("pngdec garbles 16-bit colour; give such images to a file source, apart from any others")
 	}
 	format.Size.X = cmp.Or(r.width, format.Size.X)
-	format.Color = r.over(format.Color)
+	format.Color = sourcekeys.Color(r.Common, format.Color)
 	if format.HDR && !r.shape.in.HDR {
 		r.warn(hdrNote)
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/eglpipe/eglpipe/internal/enum"
 	"github.com/eglpipe/eglpipe/internal/gst"
 	"github.com/eglpipe/eglpipe/internal/rtsp"
+	"github.com/eglpipe/eglpipe/internal/sourcekeys"
 	"github.com/eglpipe/eglpipe/pipeline"
 )
 
@@ -66,7 +67,7 @@ func (c RTSP) Assume(m *pipeline.Machine) (frame.Format, pipeline.SourceInfo, er
 			format.Size = cmp.Or(camera.Size, format.Size)
 		}
 	}
-	format.Color = c.over(gst.Untagged(format.Size))
+	format.Color = sourcekeys.Color(c.Common, gst.Untagged(format.Size))
 	info := pipeline.SourceInfo{Live: true, FPS: defaultFPS, Clock: rtpClock, Codec: frame.H264, UsesAlloc: true}
 	decoder := "on the CPU"
 	switch {
@@ -77,7 +78,7 @@ func (c RTSP) Assume(m *pipeline.Machine) (frame.Format, pipeline.SourceInfo, er
 	}
 	info.Notes = []string{fmt.Sprintf("no camera was asked; it is assumed to send h264 of %dx%d, decoded %s", format.Size.X, format.Size.Y, decoder)}
 	var err error
-	info.View, err = c.view()
+	info.View, err = sourcekeys.View(c.Common)
 	return format, info, err
 }
 
@@ -88,7 +89,7 @@ func (c RTSP) Open(ctx context.Context, env *pipeline.SourceEnv) (pipeline.Reade
 		return nil, err
 	}
 	info := pipeline.SourceInfo{Live: true, Clock: rtpClock}
-	if info.View, err = c.view(); err != nil {
+	if info.View, err = sourcekeys.View(c.Common); err != nil {
 		return nil, err
 	}
 	// The path is never shown, since some cameras take a key there.

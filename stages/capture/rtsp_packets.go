@@ -8,6 +8,7 @@ import (
 	"github.com/eglpipe/eglpipe/frame"
 	"github.com/eglpipe/eglpipe/internal/gst"
 	"github.com/eglpipe/eglpipe/internal/rtsp"
+	"github.com/eglpipe/eglpipe/internal/sourcekeys"
 	"github.com/eglpipe/eglpipe/pipeline"
 )
 
@@ -40,7 +41,7 @@ func (r *packetReader) Read(ctx context.Context) (*frame.Frame, error) {
 	}
 	f := r.loans.get().frame
 	f.Format, f.Memory, r.info.FPS = p.Format, frame.Host, p.FPS
-	f.Format.Color = r.over(cmp.Or(stated(p.Format), gst.Untagged(p.Format.Size)))
+	f.Format.Color = sourcekeys.Color(r.Common, cmp.Or(stated(p.Format), gst.Untagged(p.Format.Size)))
 	// Only decoding times rise in this order, but the picture was taken at its PTS.
 	r.stamper.stamp(f, p.DTS, p.Epoch.Add(p.PTS-p.DTS), []rtsp.Picture{p})
 	return f.Retain(), nil

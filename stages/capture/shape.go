@@ -1,7 +1,6 @@
 package capture
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 
@@ -17,14 +16,6 @@ type shape struct {
 	out       frame.Format
 	converter *gst.Converter // nil if the pictures pass as they are
 	passes    []string       // one note for each
-}
-
-// over returns a YUV format's colour with the settings in place of its tags.
-func (c Common) over(tagged frame.Color) frame.Color {
-	if tagged == (frame.Color{}) {
-		return tagged
-	}
-	return frame.Color{Matrix: cmp.Or(c.ColorMatrix, tagged.Matrix), Range: cmp.Or(c.ColorRange, tagged.Range)}
 }
 
 // reset prepares for pictures of another format.

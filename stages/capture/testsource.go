@@ -8,6 +8,7 @@ import (
 
 	"github.com/eglpipe/eglpipe/frame"
 	"github.com/eglpipe/eglpipe/internal/gst"
+	"github.com/eglpipe/eglpipe/internal/sourcekeys"
 	"github.com/eglpipe/eglpipe/pipeline"
 )
 
@@ -39,13 +40,13 @@ func (t Test) Assume(*pipeline.Machine) (frame.Format, pipeline.SourceInfo, erro
 		return format, info, pipeline.KeyErrorf("format", "a test picture cannot have the format %s", format.Pixel)
 	}
 	if format.Pixel.IsYUV() {
-		format.Color = t.over(gst.Untagged(format.Size))
+		format.Color = sourcekeys.Color(t.Common, gst.Untagged(format.Size))
 	}
 	if info.Live {
 		info.NoReopen, info.Clock = true, pacedClock
 	}
 	var err error
-	info.View, err = t.view()
+	info.View, err = sourcekeys.View(t.Common)
 	return format, info, err
 }
 

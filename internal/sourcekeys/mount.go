@@ -1,4 +1,4 @@
-package capture
+package sourcekeys
 
 import (
 	"math"
@@ -29,7 +29,8 @@ func (Facing) Choices() []string { return []string{"", "forward", "down"} }
 
 func (f Facing) String() string { return enum.Name(f) }
 
-func (m Mount) resolve() *frame.Mount {
+// Resolve returns nil for a mount that is unknown.
+func Resolve(m Mount) *frame.Mount {
 	if m == (Mount{}) {
 		return nil
 	}
