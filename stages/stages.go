@@ -27,6 +27,7 @@ func All() []pipeline.Stage {
 		capture.GStreamer{},
 		capture.EGLStream{},
 		link.Subscribe{},
+		blackbox.Replay{},
 		cuda.Convert{},
 		cuda.Debayer{},
 		cuda.Crop{},
