@@ -16,6 +16,7 @@ type graphFile struct {
 	types   []pipeline.Stage
 	backend string
 	set     []string
+	replay  replay
 }
 
 func (f *graphFile) attach(cmd *cobra.Command) *cobra.Command {
@@ -26,21 +27,28 @@ func (f *graphFile) attach(cmd *cobra.Command) *cobra.Command {
 		return nil
 	}
 	run := cmd.RunE
-	cmd.RunE = func(cmd *cobra.Command, args []string) error { return f.relabel(run(cmd, args)) }
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := f.replay.checkFlags(cmd); err != nil {
+			return err
+		}
+		return f.relabel(run(cmd, args))
+	}
+	f.replay.declare(cmd)
 	cmd.Flags().StringVar(&f.backend, "backend", "", "where kernels run, in place of the file's choice: auto, cuda or cpu")
 	cmd.Flags().StringArrayVar(&f.set, "set", nil, "override the file with `stage.key=value`, such as rect.from.memory=managed; repeatable")
 	return cmd
 }
 
 func (f *graphFile) load(path string) (*pipeline.Graph, error) {
-	if f.backend == "" {
-		return pipeline.Load(path, f.types, f.set...)
+	loader := pipeline.Loader{Types: f.types, Set: f.set}
+	if f.backend != "" {
+		backend, err := parseBackend(f.backend)
+		if err != nil {
+			return nil, err
+		}
+		loader.Set = append(loader.Set, "backend="+backend.String())
 	}
-	backend, err := parseBackend(f.backend)
-	if err != nil {
-		return nil, err
-	}
-	return pipeline.Load(path, f.types, append(f.set, "backend="+backend.String())...)
+	return f.replay.load(loader, path)
 }
 
 func parseBackend(name string) (b pipeline.Backend, err error) {

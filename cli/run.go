@@ -33,7 +33,7 @@ type companion interface {
 }
 
 func companions() []companion {
-	return []companion{&traceFile{}, &webServer{}, &service{}}
+	return []companion{&traceFile{}, &webServer{}, &triggerSignal{}, &service{}}
 }
 
 func runCommand(types []pipeline.Stage) *cobra.Command {
@@ -43,7 +43,7 @@ func runCommand(types []pipeline.Stage) *cobra.Command {
 		Short: "Run a pipeline",
 		Long: "Run a pipeline until its sources end or its window is closed.\n\n" +
 			"Ctrl-C ends the sources and lets the frames on their way arrive. A second one abandons them.\n" +
-			"SIGHUP reloads the file.",
+			"SIGHUP reloads the file, and SIGUSR1 triggers its black boxes.",
 		Example: "  pipectl run camera.yaml --duration 10s --set cam.size=1280x720 --stats out/stats.json",
 		RunE:    r.run,
 	}
@@ -80,6 +80,7 @@ func (r *runner) run(cmd *cobra.Command, args []string) (err error) {
 
 	console := consoleOf(cmd)
 	r.options.Log = console.logger()
+	r.file.replay.tell(r.options.Log)
 	g.Tuning = loadTuning(cmd)
 	for _, c := range r.beside {
 		if err := c.open(g, &r.options); err != nil {

@@ -27,7 +27,7 @@ type Loader struct {
 	Types []Stage
 	Set   []string
 	// Swap, if set, sees each stage before it is validated, and returns another in its place, or nil.
-	// The other keeps the name and the edges. The first one's keys need not be sound on this machine.
+	// The other keeps the name and the edges. The first one's files and variables need not exist.
 	Swap func(name string, s Stage) Stage
 }
 
@@ -56,7 +56,7 @@ func readPipelineFile(path string) ([]byte, error) {
 // loader builds a graph from a file's nodes.
 type loader struct {
 	validator
-	swap func(string, Stage) Stage
+	swap      func(string, Stage) Stage
 	types     map[string]Stage
 	typeNames []string
 	lines     []string // of the file

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"errors"
 	"reflect"
 	"regexp"
 	"slices"
@@ -38,7 +39,8 @@ func (l *loader) loadStage(e settings.Entry) {
 	if l.swap != nil {
 		if other := l.swap(n.name, n.stage); other != nil {
 			n.set(other)
-			n.Recovery, d = Recovery{}, settings.Decoder{}
+			n.Recovery, d.At = Recovery{}, nil
+			d.Problems = slices.DeleteFunc(d.Problems, func(p settings.Problem) bool { return errors.Is(p.Err, settings.ErrUnset) })
 		}
 	}
 	for key, at := range d.At {

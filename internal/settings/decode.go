@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -109,7 +110,7 @@ func (d *Decoder) decodeScalar(f field, n *Node, v reflect.Value, key string) {
 		err = f.allows(v)
 	}
 	switch {
-	case err != nil && text != n.Text: // the variable may hold a secret that was meant for another key
+	case err != nil && text != n.Text && !errors.Is(err, ErrUnset): // the variable may hold a secret that was meant for another key
 		d.report(n.At, key, "%s %s", key, strings.Replace(err.Error(), Quote(text), Quote(n.Text), 1))
 	case err != nil:
 		d.report(n.At, key, "%s %w", key, err)

@@ -22,6 +22,16 @@ type Common struct {
 	ColorRange        frame.ColorRange  `key:"color_range" doc:"The YUV range, where the stream's tag is wrong."`
 }
 
+func (c Common) keys() Common { return c }
+
+// Of returns those of a stage that embeds them.
+func Of(s pipeline.Stage) Common {
+	if source, ok := s.(interface{ keys() Common }); ok {
+		return source.keys()
+	}
+	return Common{}
+}
+
 // ViewFunc is the type of [pipeline.SourceInfo.View].
 type ViewFunc = func(frame.Format) (frame.View, []string, error)
 

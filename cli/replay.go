@@ -1,0 +1,131 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"log/slog"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/eglpipe/eglpipe/frame"
+	"github.com/eglpipe/eglpipe/internal/device"
+	"github.com/eglpipe/eglpipe/internal/settings"
+	"github.com/eglpipe/eglpipe/internal/sourcekeys"
+	"github.com/eglpipe/eglpipe/pipeline"
+	"github.com/eglpipe/eglpipe/stages/blackbox"
+)
+
+// replay is --replay and the flags that go with it.
+type replay struct {
+	path     string
+	realtime bool
+	topics   map[string]string
+	enable   []string
+
+	// What the last load has met.
+	sources, outward, notes []string
+}
+
+func (r *replay) declare(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&r.path, "replay", "", "swap each source for its recording in `BOX.mcap`, and turn off what would reach a vehicle, a network or a recording")
+	flags.BoolVar(&r.realtime, "realtime", false, "with --replay, keep the recorded pace, in place of full speed")
+	flags.StringToStringVar(&r.topics, "topic", nil, "with --replay, give a source another name's recording, as `SOURCE=TOPIC`; repeatable")
+	flags.StringSliceVar(&r.enable, "enable", nil, "with --replay, keep this `STAGE` on, such as a mavlink stage; repeatable")
+}
+
+func (r *replay) checkFlags(cmd *cobra.Command) error {
+	if cmd.Flags().Changed("replay") && r.path == "" { // an empty variable must not start a real flight
+		return wrongCallf("--replay needs a file")
+	}
+	for _, name := range []string{"realtime", "topic", "enable"} {
+		if cmd.Flags().Changed(name) && r.path == "" {
+			return wrongCallf("--%s needs --replay", name)
+		}
+	}
+	return nil
+}
+
+func (r *replay) load(l pipeline.Loader, path string) (*pipeline.Graph, error) {
+	if r.path == "" {
+		return l.Load(path)
+	}
+	if _, err := os.Stat(r.path); err != nil {
+		return nil, wrongCallf("--replay: %w", err)
+	}
+	r.sources, r.outward, r.notes, l.Swap = nil, nil, nil, r.swap
+	g, err := l.Load(path)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.topics)) {
+		if !slices.Contains(r.sources, name) {
+			return nil, wrongCallf("--topic: there is no source %s; %s", settings.Quote(name), settings.Hint(name, r.sources))
+		}
+	}
+	for _, name := range r.enable {
+		if !slices.Contains(r.outward, name) {
+			return nil, wrongCallf("--enable: a replay turns off no stage %s, only these: [%s]", settings.Quote(name), strings.Join(r.outward, ", "))
+		}
+	}
+	return g, nil
+}
+
+func (r *replay) swap(name string, s pipeline.Stage) pipeline.Stage {
+	if _, ok := s.(pipeline.Source); ok {
+		r.sources = append(r.sources, name)
+		return r.recordingOf(name, s)
+	}
+	if !s.Spec().Outward {
+		return nil
+	}
+	if r.outward = append(r.outward, name); slices.Contains(r.enable, name) {
+		return nil
+	}
+	r.notes = append(r.notes, name+" is off in a replay; --enable "+name+" keeps it on")
+	return off{s.Spec()}
+}
+
+// recordingOf lets the file's calibration and mount stand, so that a better one can be tried on an old flight.
+func (r *replay) recordingOf(name string, source pipeline.Stage) pipeline.Stage {
+	keys := sourcekeys.Of(source)
+	if _, err := os.Stat(keys.Calibration); keys.Calibration != "" && errors.Is(err, fs.ErrNotExist) {
+		r.notes = append(r.notes, keys.Calibration+" is not here, so "+name+" has the camera model that was recorded")
+		keys.Calibration, keys.CalibrationCamera = "", ""
+	}
+	stage := blackbox.Replay{Path: r.path, Topic: name, Realtime: r.realtime, Fallback: keys}
+	stage.Calibration, stage.CalibrationCamera, stage.Mount = keys.Calibration, keys.CalibrationCamera, keys.Mount
+	if topic, ok := r.topics[name]; ok {
+		stage.Topic = topic
+	}
+	return stage
+}
+
+func (r *replay) tell(log *slog.Logger) {
+	for _, note := range r.notes {
+		log.Info(note)
+	}
+}
+
+// off takes the inputs of a stage that must not act, and passes the first on if that stage would.
+type off struct{ was pipeline.Spec }
+
+func (o off) Spec() pipeline.Spec {
+	return pipeline.Spec{Type: "off", Sink: o.was.Sink, Partial: o.was.Sink, MaxInputs: o.was.MaxInputs, Device: device.Open}
+}
+
+func (o off) Plan([]pipeline.Feed, *pipeline.Machine) (pipeline.Contract, error) {
+	c := pipeline.Contract{
+		Access: pipeline.Untouched, Passes: !o.was.Sink, Notes: []string{"a replay turns " + o.was.Type + " off"},
+		Work: pipeline.WorkerFunc(func(context.Context, []*frame.Frame, *frame.Frame) error { return nil }),
+	}
+	if o.was.Sink {
+		c.Join = pipeline.Each
+	}
+	return c, nil
+}
