@@ -21,10 +21,11 @@ type Env struct {
 	// or readback.
 	Target frame.Via
 
-	run    *Run
-	kept   *io.Closer
-	pool   func(input int) *frame.Pool
-	copied func(input, bytes int)
+	run     *Run
+	kept    *io.Closer
+	pool    func(input int) *frame.Pool
+	copied  func(input, bytes int)
+	dropped func(input int, reason string)
 }
 
 // Port is one input of a worker, as the plan settled it.
@@ -53,6 +54,10 @@ func (e *Env) Claim(path string) (again bool) {
 
 // Copied counts a copy that the worker made of an input's pixels.
 func (e *Env) Copied(input, bytes int) { e.copied(input, bytes) }
+
+// Dropped counts a frame of an input that the worker took and could not deal with, under a
+// reason such as "link_down". Any goroutine may call it, also after the plan has ended.
+func (e *Env) Dropped(input int, reason string) { e.dropped(input, reason) }
 
 // Buffers lists all that an input's frames can lie in, from the first frame on. It is empty
 // if they are lent by another stage.

@@ -82,7 +82,7 @@ type EdgeStats struct {
 	Frames  uint64 `json:"frames"` // that reached the reader
 	Wait    Spread `json:"wait_ms"`
 	Dropped uint64 `json:"dropped"`
-	// DroppedBy has the reasons: queue_full, max_age, unmatched or stage_down.
+	// DroppedBy has the reasons: queue_full, max_age, unmatched, stage_down, or the reader's own.
 	DroppedBy map[string]uint64 `json:"dropped_by"`
 	Skipped   uint64            `json:"skipped,omitempty"` // by its when
 	// Copied and CopiedBytes are counted where the copies are made.

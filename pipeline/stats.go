@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"math"
+	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -61,6 +62,18 @@ type edgeTally struct {
 	copies, bytes atomic.Uint64
 	lost          [losses]atomic.Uint64
 	wait          histogram
+
+	mu       sync.Mutex
+	byReader map[string]uint64 // drops, under the reader's own reasons
+}
+
+func (c *edgeCounts) dropped(reason string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.byReader == nil {
+		c.byReader = map[string]uint64{}
+	}
+	c.byReader[reason]++
 }
 
 func (c *edgeCounts) copied(bytes int) {
@@ -123,6 +136,12 @@ func (c *edgeCounts) report(p EdgePlan) EdgeStats {
 			e.Dropped += count
 			e.DroppedBy[name] = count
 		}
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for reason, count := range c.byReader {
+		e.Dropped += count
+		e.DroppedBy[reason] += count
 	}
 	return e
 }

@@ -42,7 +42,8 @@ func (t *task) start() (err error) {
 		Name: t.node.name, Log: t.node.logger(c.options.Log), Device: c.device, Stream: c.stream,
 		Triggers: c.triggersOf(t.node),
 		run:      c.Run, kept: c.kept[t.node],
-		pool: t.poolOf,
+		pool:    t.poolOf,
+		dropped: func(input int, reason string) { t.counts.inputs[input].dropped(reason) },
 		copied: func(input, bytes int) {
 			t.counts.inputs[input].copied(bytes)
 			t.trace.copiedInside(bytes)
