@@ -17,6 +17,7 @@ type chain struct {
 	inbox  *inbox
 	stream frame.Stream  // nil without a device
 	batch  frame.Batcher // the stream, while it gathers launches
+	owed   *receipt      // of the frames that it is working on
 
 	tracing *stepTrace // of the step at work
 	timer   *gpuTrace
@@ -46,6 +47,7 @@ func (c *chain) run(started func(), pooled <-chan struct{}) {
 	} else {
 		for c.work.Err() == nil && c.inbox.take() {
 			c.pass()
+			c.pay()
 		}
 	}
 	returned = true
@@ -100,6 +102,7 @@ func (c *chain) closeBatch() (err error) {
 }
 
 func (c *chain) finish() {
+	c.pay()
 	for _, w := range c.tasks[len(c.tasks)-1].outlet.wires {
 		w.reader.chain.inbox.close(w)
 	}

@@ -197,6 +197,7 @@ func (e *execution) pour(t *task) {
 		read := e.now()
 		captured := f.Captured.Sub(e.epoch)
 		t.trace.begin(f)
+		t.chain.owed = newReceipt(tap.line.present(), f)
 		copying, err := t.outlet.send(e.work, f)
 		t.trace.end(f)
 		f.Release()
@@ -204,6 +205,7 @@ func (e *execution) pour(t *task) {
 			e.fail(t.node, err)
 			return
 		}
+		t.chain.pay()
 		t.counts.count(read, read+copying, captured)
 		t.counts.copies.Add(uint64(t.source.Copies))
 		tap.ended = tap.next == e.options.Frames

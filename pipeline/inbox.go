@@ -39,14 +39,14 @@ func newInbox(t *task, g *gate) *inbox {
 }
 
 // put takes over a reference, and applies the wire's policy if its queue is full.
-func (b *inbox) put(w *wire, f *frame.Frame) {
+func (b *inbox) put(w *wire, f *frame.Frame, r *receipt) {
 	b.mu.Lock()
 	if b.aborted {
 		b.mu.Unlock()
 		f.Release()
 		return
 	}
-	w.waiting = append(w.waiting, queued{f, b.task.chain.now()})
+	w.waiting = append(w.waiting, queued{f, b.task.chain.now(), r.share()})
 	if w.own != nil {
 		w.own.arrive(f)
 	}
@@ -56,13 +56,14 @@ func (b *inbox) put(w *wire, f *frame.Frame) {
 	for w.onFull == Wait && len(w.waiting) > w.length+b.sleepers && !b.aborted {
 		b.room.Wait()
 	}
-	var lost *frame.Frame
+	var lost queued
 	if w.onFull != Wait && len(w.waiting) > w.length {
-		lost, w.slow = w.remove(w.victim()).frame, slowTakes
+		lost, w.slow = w.remove(w.victim()), slowTakes
 	}
 	b.mu.Unlock()
-	if lost != nil {
-		w.drop(lost, queueFull)
+	if lost.frame != nil {
+		w.drop(lost.frame, queueFull)
+		lost.receipt.end(true)
 	}
 }
 
@@ -75,10 +76,11 @@ func (b *inbox) take() bool {
 	defer b.mu.Unlock()
 	for !b.aborted {
 		if w, why := b.findUseless(); w != nil {
-			f := w.remove(0).frame
+			q := w.remove(0)
 			b.room.Broadcast()
 			b.mu.Unlock()
-			w.drop(f, why)
+			w.drop(q.frame, why)
+			q.receipt.end(true)
 			b.mu.Lock()
 		} else if b.takeReady() {
 			b.room.Broadcast()
@@ -178,6 +180,7 @@ func (b *inbox) takeReady() bool {
 func (b *inbox) takeFrom(i int) *frame.Frame {
 	w := b.task.wires[i]
 	q := w.remove(0)
+	b.task.chain.owe(q.receipt)
 	b.taken = b.task.chain.now()
 	w.counts.wait.add(b.taken - q.since)
 	w.trace.waited(q, b.taken)
@@ -214,7 +217,9 @@ func (b *inbox) empty() {
 	}
 	for _, w := range b.task.wires {
 		for w.first() != nil {
-			w.remove(0).frame.Release()
+			q := w.remove(0)
+			q.frame.Release()
+			q.receipt.end(false)
 		}
 	}
 }

@@ -120,7 +120,7 @@ func (j *latest) advance(i int, limit time.Duration) bool {
 		return false
 	}
 	since := w.waiting[0].since
-	j.hold(i, queued{j.takeFrom(i), since})
+	j.hold(i, queued{frame: j.takeFrom(i), since: since})
 	w.counts.frames.Add(1)
 	j.room.Broadcast()
 	return true

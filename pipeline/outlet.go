@@ -67,7 +67,7 @@ func (o *outlet) send(ctx context.Context, f *frame.Frame) (copying time.Duratio
 			}
 			copying += time.Since(start)
 		}
-		w.deliver(placed.Retain())
+		w.deliver(placed.Retain(), o.chain.owed)
 	}
 	for _, copied := range o.frames[1:] {
 		if copied != nil {

@@ -18,8 +18,9 @@ type queue struct {
 }
 
 type queued struct {
-	frame *frame.Frame
-	since time.Duration
+	frame   *frame.Frame
+	since   time.Duration
+	receipt *receipt
 }
 
 func (q *queue) first() *frame.Frame {

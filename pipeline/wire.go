@@ -96,10 +96,10 @@ func (w *wire) doom(f *frame.Frame) loss {
 }
 
 // deliver hands over a reference.
-func (w *wire) deliver(f *frame.Frame) {
+func (w *wire) deliver(f *frame.Frame, r *receipt) {
 	switch {
 	case w.length > 0:
-		w.reader.chain.inbox.put(w, f)
+		w.reader.chain.inbox.put(w, f, r)
 	case w.isStale(f):
 		w.drop(f, tooOld)
 	default:
