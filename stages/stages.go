@@ -12,6 +12,7 @@ import (
 	"github.com/eglpipe/eglpipe/stages/display"
 	"github.com/eglpipe/eglpipe/stages/link"
 	"github.com/eglpipe/eglpipe/stages/mavlink"
+	"github.com/eglpipe/eglpipe/stages/nats"
 	"github.com/eglpipe/eglpipe/stages/output"
 	"github.com/eglpipe/eglpipe/stages/video"
 	"github.com/eglpipe/eglpipe/stages/vision"
@@ -28,6 +29,7 @@ func All() []pipeline.Stage {
 		capture.EGLStream{},
 		link.Subscribe{},
 		blackbox.Replay{},
+		nats.In{},
 		cuda.Convert{},
 		cuda.Debayer{},
 		cuda.Crop{},
@@ -53,6 +55,7 @@ func All() []pipeline.Stage {
 		vision.AprilTag{},
 		vision.Infer{},
 		vision.Track{},
+		nats.Join{},
 		display.Shader{},
 		display.Display{},
 		output.Images{},
@@ -61,6 +64,7 @@ func All() []pipeline.Stage {
 		blackbox.Blackbox{},
 		output.Results{},
 		link.Publish{},
+		nats.Out{},
 		mavlink.MAVLink{},
 		output.Discard{},
 	}
