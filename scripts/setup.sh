@@ -12,11 +12,7 @@ library_packages=(
 )
 base_packages=(ca-certificates gcc g++ libc6-dev pkg-config "${library_packages[@]}")
 # What the tests run.
-<<<<<<< HEAD
-test_packages=(chromium ffmpeg gstreamer1.0-tools lz4 xvfb xauth xdotool openbox x11-apps python3-numpy python3-opencv)
-=======
-test_packages=(chromium ffmpeg gstreamer1.0-tools nats-server xvfb xauth xdotool openbox x11-apps python3-numpy python3-opencv)
->>>>>>> 983c0c3 (Carry frames and results between machines on NATS)
+test_packages=(chromium ffmpeg gstreamer1.0-tools lz4 nats-server xvfb xauth xdotool openbox x11-apps python3-numpy python3-opencv)
 
 say() { echo "${0##*/}: $*" >&2; }
 
