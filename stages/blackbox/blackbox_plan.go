@@ -8,6 +8,7 @@ import (
 
 	"github.com/eglpipe/eglpipe/internal/settings"
 	"github.com/eglpipe/eglpipe/pipeline"
+	"github.com/eglpipe/eglpipe/stages/blackbox/internal/mcap"
 )
 
 const (
@@ -15,6 +16,8 @@ const (
 	// cost its other readers a copy. Frames wait for the disk in the stage's own memory.
 	edgeQueue = 2
 	usualFPS  = 30 // where the rate is unknown
+	// largestPicture leaves room in a chunk for its other messages.
+	largestPicture = mcap.MaxRecord - 16<<20
 )
 
 // Plan implements [pipeline.Operator].
@@ -63,7 +66,11 @@ func (c boxConfig) checkInputs(in []pipeline.Feed) error {
 		if first = cmp.Or(first, &in[i]); c.ringed() && feed.Live != first.Live {
 			return pipeline.KeyErrorf("from", "%s and %s share no clock for events, because only one is live; give the file realtime: true", first.Source, feed.Source)
 		}
-		if size := int64(feed.Format.Bytes()); c.keepsPixels(feed) && !c.makesJPEG(feed) && size > c.limit {
+		switch size := int64(feed.Format.Bytes()); {
+		case !c.keepsPixels(feed) || c.makesJPEG(feed):
+		case size > largestPicture:
+			return pipeline.KeyErrorf("from", "a frame of %s takes %d MiB, and replay reads at most %d; record a smaller one", feed.Stage, size>>20, largestPicture>>20)
+		case size > c.limit:
 			return pipeline.KeyErrorf("max_memory", "max_memory %s is less than one frame of %s, which takes %.1fM; raise it", c.MaxMemory, feed.Stage, float64(size)/1e6)
 		}
 	}

@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"image"
 	"os"
+	"runtime"
 	"slices"
 	"syscall"
 	"testing"
@@ -48,6 +50,8 @@ func TestWrongSettingsAreRefusedWithTheRemedy(t *testing.T) {
 		}
 		h.expectError(g.Run(t.Context()), want)
 	}
+	_, err := blackbox.Blackbox{Path: "a.mcap"}.Plan([]pipeline.Feed{{Stage: "vast", Format: boxFormat(frame.RGBA, 8192, 8192), View: &frame.View{}}}, nil)
+	h.expectError(err, "a frame of vast takes 256 MiB")
 	if kept, _ := os.ReadFile(h.path("flown.mcap")); string(kept) != "a flight" || len(h.names()) != 2 {
 		t.Errorf("there are %v, and the old file holds %q", h.names(), kept)
 	}
@@ -221,5 +225,27 @@ func TestSIGKILLCostsLessThanASecond(t *testing.T) {
 				t.Errorf("frame %d is lost, which was %v old", len(kept), killed.Sub(taken[len(kept)]))
 			}
 		})
+	}
+}
+
+func TestTheSteadyStateAllocatesNothingForAFrame(t *testing.T) {
+	for name, box := range map[string]blackbox.Blackbox{"all": {}, "lz4": {Compression: blackbox.LZ4}, "zstd": {Compression: blackbox.Zstd}, "ring": {Before: new(time.Second)}} {
+		h, g := newHangar(t), pipeline.New()
+		var early, late runtime.MemStats
+		source := grayFilm(1501, 32)
+		source.View = frame.View{SourceSize: image.Pt(32, 32), Camera: boxCamera()}
+		marks := g.Add("marks", spotter(func(f *frame.Frame) {
+			switch f.Seq {
+			case 500:
+				runtime.ReadMemStats(&early)
+			case 1500:
+				runtime.ReadMemStats(&late)
+			}
+		}), g.Add("cam", source))
+		box.Path, box.MaxMemory = h.path("a.mcap"), "100k"
+		g.Add("box", box, marks)
+		if rig.Run(t, g); late.Mallocs-early.Mallocs > 300 {
+			t.Errorf("%s: 1000 frames take %d allocations", name, late.Mallocs-early.Mallocs)
+		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"time"
 
 	"github.com/eglpipe/eglpipe/frame"
 	"github.com/eglpipe/eglpipe/internal/framemsg"
@@ -20,6 +21,10 @@ type boxWorker struct {
 	inputs []boxInput
 	plan   *pipeline.Plan // that the box's papers describe
 
+	copied   time.Time // when the last picture was done
+	pause    *time.Timer
+	patience time.Duration // the longest pause, in which no input's queue fills
+
 	camera, results []byte // the messages whose size must be known before an entry is reserved
 }
 
@@ -32,11 +37,14 @@ type boxInput struct {
 }
 
 func newBoxWorker(env *pipeline.Env, b *box) *boxWorker {
-	w := &boxWorker{box: b, env: env}
+	w := &boxWorker{box: b, env: env, copied: time.Now(), pause: time.NewTimer(longestPause), patience: longestPause}
 	for i, t := range b.connect(env.Inputs) {
 		in := boxInput{track: t, Feed: env.Inputs[i].Feed}
 		if in.pixels = b.keepsPixels(in.Feed); in.pixels && b.makesJPEG(in.Feed) {
 			in.jpeg = newJPEGMaker(in.Format, b.Quality)
+		}
+		if in.FPS > 0 {
+			w.patience = min(w.patience, time.Duration(float64(time.Second)/in.FPS/3))
 		}
 		w.inputs = append(w.inputs, in)
 	}
@@ -51,14 +59,33 @@ func (w *boxWorker) Process(ctx context.Context, in []*frame.Frame, _ *frame.Fra
 		if f == nil {
 			continue
 		}
-		if err := w.take(ctx, &w.inputs[i], f); err != nil {
+		input := &w.inputs[i]
+		if input.pixels && input.Live {
+			w.standBack(ctx)
+		}
+		if err := w.take(ctx, input, f); err != nil {
 			return err
 		}
-		if w.inputs[i].pixels {
+		if input.pixels {
+			w.copied = time.Now()
 			w.env.Copied(i, f.Format.Bytes())
 		}
 	}
 	return nil
+}
+
+const longestPause = 8 * time.Millisecond
+
+// standBack lets a live frame's other readers have the processors and the memory first. It spends a
+// part of the time that the stage has been idle, so one that is behind does not wait.
+func (w *boxWorker) standBack(ctx context.Context) {
+	if pause := min(time.Since(w.copied)/3, w.patience); pause >= time.Millisecond {
+		w.pause.Reset(pause)
+		select {
+		case <-w.pause.C:
+		case <-ctx.Done():
+		}
+	}
 }
 
 func (w *boxWorker) readPapers() error {

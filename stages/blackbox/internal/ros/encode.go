@@ -103,7 +103,7 @@ func AppendCameraInfo(b []byte, s Stamp, c *frame.Camera) []byte {
 	}
 	w.Uint32(uint32(c.Size.Y))
 	w.Uint32(uint32(c.Size.X))
-	w.Text(lens.String())
+	w.Text(lens.Choices()[lens])
 	w.Uint32(uint32(len(d)))
 	floats(d)
 	for _, m := range [...]frame.Matrix{c.K, turn} {
