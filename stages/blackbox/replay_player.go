@@ -193,13 +193,15 @@ func (p *player) stampAsBag() {
 	p.complete()
 }
 
+var errNoPicture = errors.New("a frame lacks its picture")
+
 // takeStamps completes a frame of a black box.
 func (p *player) takeStamps(m *mcap.Message) error {
 	f, passed := p.pending, p.passed
 	if p.passed = false; passed {
 		return nil
 	}
-	err := errors.New("a frame lacks its picture")
+	err := errNoPicture
 	if f != nil && int64(m.LogTime) == p.at.UnixNano() {
 		err = p.parser.Parse(m.Data, f)
 	}

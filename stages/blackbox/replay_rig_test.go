@@ -170,3 +170,11 @@ func wantWords(t testing.TB, got any, words ...string) {
 		}
 	}
 }
+func bytesOf(t testing.TB, path string) []byte {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return data
+}
