@@ -36,9 +36,11 @@ type openChunk struct {
 	entries []*entry
 	parts   [][]byte
 	bytes   int
+	// Each chunk describes its own frames, so that the loss of one costs no other.
+	stream       string // the last description
+	descriptions []byte // the records of all
 
 	channels [laneCount]bool // that the file has
-	stream   string          // the last description in it
 }
 
 func (s *scribe) create(r *reel, start time.Time) (*boxFile, error) {
@@ -79,7 +81,9 @@ func (f *boxFile) add(e *entry) error {
 		}
 	}
 	if c.stream != e.stream {
-		c.stream, c.parts = e.stream, append(c.parts, mcap.EndMessage(ros.AppendString(e.beginMessage(nil, streamLane), e.stream), 0))
+		start := len(c.descriptions)
+		c.descriptions = mcap.EndMessage(ros.AppendString(e.beginMessage(c.descriptions, streamLane), e.stream), start)
+		c.stream, c.parts = e.stream, append(c.parts, c.descriptions[start:])
 	}
 	c.entries, c.parts = append(c.entries, e), append(c.parts, e.records)
 	if c.bytes += len(e.records); c.bytes >= chunkBytes {
@@ -106,6 +110,7 @@ func (f *boxFile) write(c *openChunk) error {
 	clear(c.entries)
 	clear(c.parts)
 	c.entries, c.parts, c.bytes = c.entries[:0], c.parts[:0], 0
+	c.stream, c.descriptions = "", c.descriptions[:0]
 	if err != nil {
 		return cannotWrite(f.handle.Name(), err)
 	}

@@ -77,7 +77,12 @@ func TestFoxglovesLibrariesReadEveryMessageOfALayout(t *testing.T) {
 	}
 	order, chunks := map[string]string{}, map[int]string{}
 	for _, m := range f.Messages {
-		if order[m.Stage] += " " + m.Topic; chunks[m.Chunk] != "" && chunks[m.Chunk] != m.Stage {
+		if describes := strings.HasSuffix(m.Topic, "/stream"); describes != (chunks[m.Chunk] == "") {
+			t.Errorf("%s is out of place in chunk %d", m.Topic, m.Chunk)
+		} else if !describes {
+			order[m.Stage] += " " + m.Topic
+		}
+		if chunks[m.Chunk] != "" && chunks[m.Chunk] != m.Stage {
 			t.Errorf("chunk %d mixes inputs", m.Chunk)
 		}
 		if chunks[m.Chunk] = m.Stage; m.Time != taken[m.Seq].Captured.UnixNano() {
@@ -85,8 +90,8 @@ func TestFoxglovesLibrariesReadEveryMessageOfALayout(t *testing.T) {
 		}
 	}
 	if want := map[string]string{
-		"2nd-cam": " /stage2nd_cam/stream" + strings.Repeat(" /stage2nd_cam/camera_info /stage2nd_cam/image_raw /stage2nd_cam/frame", 2),
-		"eyes":    " /eyes/stream" + strings.Repeat(" /eyes/camera_info /eyes/frame", 2),
+		"2nd-cam": strings.Repeat(" /stage2nd_cam/camera_info /stage2nd_cam/image_raw /stage2nd_cam/frame", 2),
+		"eyes":    strings.Repeat(" /eyes/camera_info /eyes/frame", 2),
 	}; !reflect.DeepEqual(order, want) {
 		t.Fatalf("the topics are %q", order)
 	}

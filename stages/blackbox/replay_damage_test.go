@@ -147,7 +147,7 @@ func TestADamagedChunkIsAnErrorOrACountedDrop(t *testing.T) {
 			t.Fatalf("%s has one chunk", path)
 		}
 		for trial := range map[bool]int{true: 10, false: 150}[i == 0] {
-			chunk := chunks[1+random.IntN(len(chunks)-1)]
+			chunk := chunks[trial/2%len(chunks)]
 			at := chunk[0] + random.IntN(chunk[1]-chunk[0])
 			if trial%2 == 0 {
 				at = chunk[0] - 9 + random.IntN(60) // its head
@@ -169,6 +169,18 @@ func TestADamagedChunkIsAnErrorOrACountedDrop(t *testing.T) {
 		if drops == 0 {
 			t.Errorf("%s never played on", path)
 		}
+	}
+}
+
+func TestABlackBoxOutlivesItsFirstChunk(t *testing.T) {
+	const frames = 4
+	fillsAChunk := rig.Noise(frame.Format{Pixel: frame.Gray8, Size: image.Pt(1024, 1024)}, 1)
+	path := flyOne(t, blackbox.Blackbox{}, flown{Source: rig.Source{Pictures: []rig.Picture{fillsAChunk}, Frames: frames}})
+	file := bytesOf(t, path)
+	file[chunksIn(file)[0][1]-1000]++
+	p := playBack(t, blackbox.Replay{Path: saveAs(t, path, file)})
+	if wantWords(t, p.log, "checksum"); p.err != nil || len(p.frames) != frames-1 || p.progress.DriverDropped != 1 {
+		t.Errorf("got %d frames, %+v and %v", len(p.frames), p.progress, p.err)
 	}
 }
 
