@@ -9,6 +9,7 @@ import (
 	"github.com/eglpipe/eglpipe/internal/settings"
 	"github.com/eglpipe/eglpipe/pipeline"
 	"github.com/eglpipe/eglpipe/stages/blackbox/internal/mcap"
+	"github.com/eglpipe/eglpipe/stages/blackbox/internal/ros"
 )
 
 const (
@@ -53,7 +54,7 @@ func (b Blackbox) Plan(in []pipeline.Feed, _ *pipeline.Machine) (pipeline.Contra
 func (b Blackbox) keepsPixels(f pipeline.Feed) bool { return !slices.Contains(b.ResultsOnly, f.Stage) }
 
 func (b Blackbox) makesJPEG(f pipeline.Feed) bool {
-	return b.Codec == JPEG && fitsJPEG(f.Format.Pixel)
+	return b.Codec == JPEG && ros.Channels(f.Format.Pixel) != nil
 }
 
 func (c boxConfig) checkInputs(in []pipeline.Feed) error {

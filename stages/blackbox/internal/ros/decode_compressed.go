@@ -42,7 +42,7 @@ func ParseCompressed(message []byte, recorded frame.Format) (p Picture, err erro
 	p.Format, p.Note = naturalFormat(p.decoded.image)
 	if recorded.Pixel != 0 {
 		size := p.Format.Size
-		if _, ok := paintLayouts[recorded.Pixel]; ok {
+		if _, ok := layouts[recorded.Pixel]; ok {
 			p.Format = recorded
 		}
 		return p, checkSize(size, recorded.Size)

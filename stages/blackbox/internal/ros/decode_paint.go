@@ -18,7 +18,7 @@ type decodedImage struct {
 
 func (d *decodedImage) copyTo(f *frame.Frame) {
 	natural, _ := naturalFormat(d.image)
-	_, colored := paintLayouts[f.Format.Pixel]
+	_, colored := layouts[f.Format.Pixel]
 	switch img := d.image.(type) {
 	case *image.YCbCr:
 		if f.Format == natural {
@@ -65,27 +65,6 @@ func (d *decodedImage) depths(f *frame.Frame, img *image.Gray16) {
 	}
 }
 
-// paintChannel has a sample every step bytes, each for 1<<across by 1<<down pixels.
-type paintChannel struct{ plane, offset, step, across, down int }
-
-// paintLayouts locates red, green, blue and alpha, or Y, U and V.
-var paintLayouts = map[frame.Pixel][]paintChannel{
-	frame.RGB:   {{0, 0, 3, 0, 0}, {0, 1, 3, 0, 0}, {0, 2, 3, 0, 0}},
-	frame.BGR:   {{0, 2, 3, 0, 0}, {0, 1, 3, 0, 0}, {0, 0, 3, 0, 0}},
-	frame.RGBA:  {{0, 0, 4, 0, 0}, {0, 1, 4, 0, 0}, {0, 2, 4, 0, 0}, {0, 3, 4, 0, 0}},
-	frame.RGBX:  {{0, 0, 4, 0, 0}, {0, 1, 4, 0, 0}, {0, 2, 4, 0, 0}, {0, 3, 4, 0, 0}},
-	frame.BGRA:  {{0, 2, 4, 0, 0}, {0, 1, 4, 0, 0}, {0, 0, 4, 0, 0}, {0, 3, 4, 0, 0}},
-	frame.BGRX:  {{0, 2, 4, 0, 0}, {0, 1, 4, 0, 0}, {0, 0, 4, 0, 0}, {0, 3, 4, 0, 0}},
-	frame.Gray8: {{0, 0, 1, 0, 0}},
-	frame.NV12:  {{0, 0, 1, 0, 0}, {1, 0, 2, 1, 1}, {1, 1, 2, 1, 1}},
-	frame.NV21:  {{0, 0, 1, 0, 0}, {1, 1, 2, 1, 1}, {1, 0, 2, 1, 1}},
-	frame.I420:  {{0, 0, 1, 0, 0}, {1, 0, 1, 1, 1}, {2, 0, 1, 1, 1}},
-	frame.I422:  {{0, 0, 1, 0, 0}, {1, 0, 1, 1, 0}, {2, 0, 1, 1, 0}},
-	frame.I444:  {{0, 0, 1, 0, 0}, {1, 0, 1, 0, 0}, {2, 0, 1, 0, 0}},
-	frame.YUY2:  {{0, 0, 2, 0, 0}, {0, 1, 4, 1, 0}, {0, 3, 4, 1, 0}},
-	frame.UYVY:  {{0, 1, 2, 0, 0}, {0, 0, 4, 1, 0}, {0, 2, 4, 1, 0}},
-}
-
 // paint converts by way of one row of RGBA. A block takes the chroma of its first pixel, since a JPEG's
 // own is no finer.
 func (d *decodedImage) paint(f *frame.Frame) {
@@ -99,12 +78,12 @@ func (d *decodedImage) paint(f *frame.Frame) {
 		case f.Format.Pixel == frame.Gray8:
 			rowToYUV(line.Pix, frame.Color{Matrix: frame.BT601, Range: frame.Full})
 		}
-		for i, c := range paintLayouts[f.Format.Pixel] {
-			if y>>c.down<<c.down != y {
+		for i, c := range layouts[f.Format.Pixel] {
+			if y>>c.Down<<c.Down != y {
 				continue
 			}
-			to := f.Row(c.plane, y>>c.down)
-			for at, x := c.offset, 0; at < len(to); at, x = at+c.step, x+1<<c.across {
+			to := f.Row(c.Plane, y>>c.Down)
+			for at, x := c.Offset, 0; at < len(to); at, x = at+c.Step, x+1<<c.Across {
 				to[at] = line.Pix[4*min(x, width-1)+i]
 			}
 		}
@@ -127,17 +106,15 @@ func (d *decodedImage) readRow(line *image.RGBA, y int) {
 
 // rowToYUV works in fixed point, with 16 bits below a level.
 func rowToYUV(pixels []byte, c frame.Color) {
-	weights := [...][2]float64{frame.BT601: {0.299, 0.114}, frame.BT709: {0.2126, 0.0722}, frame.BT2020: {0.2627, 0.0593}}[c.Matrix]
-	kr, kb := weights[0], weights[1]
 	foot, luma, chroma := 16, 219.0/255, 224.0/255
 	if c.Range == frame.Full {
 		foot, luma, chroma = 0, 1, 1
 	}
-	fixed := func(scale, r, g, b float64) [3]int {
-		return [3]int{int(math.Round(scale * r * 65536)), int(math.Round(scale * g * 65536)), int(math.Round(scale * b * 65536))}
+	fixed := func(scale float64, w [3]float64) [3]int {
+		return [3]int{int(math.Round(scale * w[0] * 65536)), int(math.Round(scale * w[1] * 65536)), int(math.Round(scale * w[2] * 65536))}
 	}
-	kg := 1 - kr - kb
-	y, u, v := fixed(luma, kr, kg, kb), fixed(chroma/(2-2*kb), -kr, -kg, 1-kb), fixed(chroma/(2-2*kr), 1-kr, -kg, -kb)
+	mix := LumaChroma(c.Matrix)
+	y, u, v := fixed(luma, mix[0]), fixed(chroma, mix[1]), fixed(chroma, mix[2])
 	for p := pixels; len(p) >= 4; p = p[4:] {
 		r, g, b := int(p[0]), int(p[1]), int(p[2])
 		p[0] = byte(foot + (y[0]*r+y[1]*g+y[2]*b+1<<15)>>16)
