@@ -58,8 +58,7 @@ func (r *replay) load(l pipeline.Loader, path string) (*pipeline.Graph, error) {
 	if _, err := os.Stat(r.path); err != nil {
 		return nil, wrongCallf("--replay: %w", err)
 	}
-	r.sources, r.outward, r.notes, l.Swap = nil, nil, nil, r.swap
-	g, err := l.Load(path)
+	g, err := r.loadSwapped(l, path)
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +72,33 @@ func (r *replay) load(l pipeline.Loader, path string) (*pipeline.Graph, error) {
 			return nil, wrongCallf("--enable: a replay turns off no stage %s, only these: [%s]", settings.Quote(name), strings.Join(r.outward, ", "))
 		}
 	}
-	return g, nil
+	return r.withoutDrops(l, path, g)
+}
+
+// withoutDrops loads the file again if an edge would drop frames, since at full speed it would drop
+// most, and others each time.
+func (r *replay) withoutDrops(l pipeline.Loader, path string, g *pipeline.Graph) (*pipeline.Graph, error) {
+	drops := func(e pipeline.Edge) bool {
+		return e.MaxAge > 0 || e.OnFull == pipeline.DropOldest || e.OnFull == pipeline.DropNewest
+	}
+	var lossy []string
+	for name, from := range g.Stages() {
+		if _, isOff := g.Stage(name).(off); !isOff && slices.ContainsFunc(from, drops) {
+			lossy = append(lossy, name)
+			l.Set = append(slices.Clip(l.Set), name+".from.on_full=", name+".from.max_age=")
+		}
+	}
+	if r.realtime || len(lossy) == 0 {
+		return g, nil
+	}
+	g, err := r.loadSwapped(l, path)
+	r.notes = append(r.notes, "no frame is dropped in front of "+strings.Join(lossy, ", ")+" at full speed; --realtime keeps on_full and max_age")
+	return g, err
+}
+
+func (r *replay) loadSwapped(l pipeline.Loader, path string) (*pipeline.Graph, error) {
+	r.sources, r.outward, r.notes, l.Swap = nil, nil, nil, r.swap
+	return l.Load(path)
 }
 
 func (r *replay) swap(name string, s pipeline.Stage) pipeline.Stage {
@@ -91,15 +116,15 @@ func (r *replay) swap(name string, s pipeline.Stage) pipeline.Stage {
 	return off{s.Spec()}
 }
 
-// recordingOf lets the file's calibration and mount stand, so that a better one can be tried on an old flight.
+// recordingOf lets the file's calibration, mount and colour stand, so that a better one can be tried on an old flight.
 func (r *replay) recordingOf(name string, source pipeline.Stage) pipeline.Stage {
 	keys := sourcekeys.Of(source)
 	if _, err := os.Stat(keys.Calibration); keys.Calibration != "" && errors.Is(err, fs.ErrNotExist) {
 		r.notes = append(r.notes, keys.Calibration+" is not here, so "+name+" has the camera model that was recorded")
 		keys.Calibration, keys.CalibrationCamera = "", ""
 	}
-	stage := blackbox.Replay{Path: r.path, Topic: name, Realtime: r.realtime, Fallback: keys}
-	stage.Calibration, stage.CalibrationCamera, stage.Mount = keys.Calibration, keys.CalibrationCamera, keys.Mount
+	stage := blackbox.Replay{Path: r.path, Topic: name, Realtime: r.realtime, Common: keys}
+	stage.TimeOffset, stage.BagTimeOffset = 0, keys.TimeOffset
 	if topic, ok := r.topics[name]; ok {
 		stage.Topic = topic
 	}

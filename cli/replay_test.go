@@ -75,6 +75,19 @@ func TestAReplayGivesTheFlightsResultsAndSendsNothingUnlessAsked(t *testing.T) {
 	}
 }
 
+func TestAReplayAtFullSpeedDropsNothingWhateverTheEdgesSay(t *testing.T) {
+	w := newWorkspace(t)
+	flown, _ := w.fly()
+	args := []string{"run", "flight.yaml", "--replay", "box.mcap", "--set", "log.path=-", "--set", "rect.from.on_full=drop-oldest", "--set", "drift.from.max_age=1us"}
+	again, log := w.pipectl(0, args...)
+	if w.expect(log, "no frame is dropped in front of rect, drift"); again != flown {
+		t.Errorf("the results are\n%s", again)
+	}
+	if again, _ := w.pipectl(0, append(args, "--realtime")...); again != "" {
+		t.Errorf("in real time, max_age lets these pass:\n%s", again)
+	}
+}
+
 func TestAReplayNeedsNothingOfTheVehicleAndTakesABetterCalibration(t *testing.T) {
 	w := newWorkspace(t)
 	flown, _ := w.fly()

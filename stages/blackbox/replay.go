@@ -18,10 +18,9 @@ type Replay struct {
 	Topic    string `key:"topic" default:"the only one with pictures" doc:"The name of the recorded stage. In another tool's bag, an image topic, or a part of its name such as cam for /cam/image_raw."`
 	Realtime bool   `key:"realtime" doc:"Pace the frames by their capture times, and treat the source as live."`
 	sourcekeys.Common
-	// Fallback holds the settings of the source that the replay stands in for. Its calibration and mount
-	// count only where the recording has none. The rest counts only in another tool's bag, since a
-	// black box's frames show it already.
-	Fallback sourcekeys.Common
+	// BagTimeOffset is the time_offset of the source that the replay stands in for. It is added only
+	// in another tool's bag, since a black box's times include it.
+	BagTimeOffset time.Duration
 }
 
 // Spec describes the stage.

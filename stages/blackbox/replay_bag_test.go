@@ -141,7 +141,7 @@ func TestEveryEncodingOfAnImage(t *testing.T) {
 	}
 	wantWords(t, p.infos[len(p.infos)-1].Notes, "cut to 8 bits")
 
-	told := playClean(t, blackbox.Replay{Path: b.Path, Common: sourcekeys.Common{ColorMatrix: frame.BT709}, Fallback: sourcekeys.Common{ColorRange: frame.Full}}, len(want))
+	told := playClean(t, blackbox.Replay{Path: b.Path, Common: sourcekeys.Common{ColorMatrix: frame.BT709, ColorRange: frame.Full}}, len(want))
 	if got := told.frames[len(want)-3].Format.Color; got != (frame.Color{Matrix: frame.BT709, Range: frame.Full}) || told.frames[0].Format != want[0].Format {
 		t.Errorf("with colour keys, got %v", got)
 	}
@@ -246,20 +246,11 @@ func TestTheSiblingCameraInfoIsTheCameraModel(t *testing.T) {
 
 	file := saveAs(t, filepath.Join(t.TempDir(), "cam.yaml"), []byte("resolution: [32, 24]\nintrinsics: [99, 99, 16, 12]\ndistortion_model: none\n"))
 	keys := sourcekeys.Common{Calibration: file, Mount: sourcekeys.Mount{Position: [3]float64{1, 2, 3}}, TimeOffset: time.Second}
-	absent := keys
-	absent.Calibration += ".absent"
-	for _, c := range []struct {
-		replay blackbox.Replay
-		fx     float64
-	}{
-		{blackbox.Replay{Path: bags[0].Path, Common: keys}, 99},
-		{blackbox.Replay{Path: bags[0].Path, Fallback: absent}, 40},
-		{blackbox.Replay{Path: bags[6].Path, Fallback: keys}, 99},
-	} {
-		p := playClean(t, c.replay, 3)
+	for _, b := range []*bag{bags[0], bags[6]} {
+		p := playClean(t, blackbox.Replay{Path: b.Path, Common: keys, BagTimeOffset: time.Second}, 3)
 		view, f := p.view(t, 0, smallGray), p.frames[0]
-		if view.Camera.K[0][0] != c.fx || view.Mount.Position != keys.Mount.Position || f.Time != time.Second || f.Origin.Captured != bagStart.Add(time.Second) {
-			t.Errorf("%+v gives %+v, %+v and %+v", c.replay, view.Camera, view.Mount, f.Meta)
+		if view.Camera.K[0][0] != 99 || view.Mount.Position != keys.Mount.Position || f.Time != 2*time.Second || f.Origin.Captured != bagStart.Add(2*time.Second) {
+			t.Errorf("%s gives %+v, %+v and %+v", b.Path, view.Camera, view.Mount, f.Meta)
 		}
 	}
 }

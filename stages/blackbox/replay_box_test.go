@@ -126,14 +126,35 @@ func TestABlackBoxGivesBackWhatThePlanKnew(t *testing.T) {
 		Mount: &frame.Mount{Rotation: frame.Identity(), Position: [3]float64{1, 2, 3}},
 	}
 	source.FPS, source.standIn = 12.5, true
-	r := blackbox.Replay{Path: flyOne(t, blackbox.Blackbox{}, source)}
-	r.Fallback.Calibration, r.Fallback.Mount.Position[0], r.Fallback.TimeOffset = "only on the vehicle.yaml", 9, time.Hour
+	r := blackbox.Replay{Path: flyOne(t, blackbox.Blackbox{}, source), BagTimeOffset: time.Hour}
 	p := playClean(t, r, 3)
+	wantWords(t, p.infos[0].Notes, "time_offset is not added")
 	if view, info := p.view(t, 0, smallGray), p.infos[0]; !reflect.DeepEqual(view, source.View) || info.FPS != 12.5 || !info.StandIn || p.frames[0].Time != time.Minute {
 		t.Errorf("got %+v and %+v at %v", view, info, p.frames[0].Time)
 	}
 	if format, info, err := r.Assume(nil); err != nil || format != smallGray || info.FPS != 12.5 || !info.UsesAlloc {
 		t.Errorf("it assumes %s, %+v and %v", format, info, err)
+	}
+}
+
+func TestACalibrationIsOfTheSourceAndFollowsTheRecordedSteps(t *testing.T) {
+	file := saveAs(t, filepath.Join(t.TempDir(), "cam.yaml"), []byte("resolution: [128, 96]\nintrinsics: [100, 80, 60, 50]\ndistortion_model: none\n"))
+	recorded := &frame.Camera{Size: smallGray.Size, K: frame.Matrix{{7, 0, 3}, {0, 7, 3}, {0, 0, 1}}, R: frame.Identity()}
+	halve, crop := frame.Step{Matrix: frame.Matrix{{2, 0, 0.5}, {0, 2, 0.5}, {0, 0, 1}}}, frame.Step{Matrix: frame.Matrix{{1, 0, 40}, {0, 1, 10}, {0, 0, 1}}}
+	for name, c := range map[string]struct {
+		steps []frame.Step
+		k     frame.Matrix
+	}{
+		"cropped, then halved": {[]frame.Step{halve, crop}, frame.Matrix{{50, 0, 9.75}, {0, 40, 19.75}, {0, 0, 1}}},
+		"undistorted":          {[]frame.Step{halve, {Matrix: frame.Identity(), Lens: recorded}}, recorded.K},
+	} {
+		source := flownGray(1)
+		source.View = frame.View{SourceSize: image.Pt(128, 96), Steps: c.steps, Camera: recorded}
+		r := blackbox.Replay{Path: flyOne(t, blackbox.Blackbox{}, source)}
+		r.Calibration = file
+		if got := playClean(t, r, 1).view(t, 0, smallGray).Camera; got.K != c.k || got.Size != smallGray.Size {
+			t.Errorf("%s: the camera is %+v, want %v", name, got, c.k)
+		}
 	}
 }
 

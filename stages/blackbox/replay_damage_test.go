@@ -156,7 +156,11 @@ func TestADamagedChunkIsAnErrorOrACountedDrop(t *testing.T) {
 			damaged[at] ^= 1 << random.IntN(8)
 			p := playBack(t, blackbox.Replay{Path: saveAs(t, path, damaged)})
 			for _, f := range p.frames {
-				if !slices.ContainsFunc(sound, func(s rig.Picture) bool { return s.Origin == f.Origin && equalPictures(s, f) }) {
+				// A bag's own time starts with the first frame that is played.
+				same := func(s rig.Picture) bool {
+					return s.Origin.Seq == f.Origin.Seq && s.Origin.Captured.Equal(f.Origin.Captured) && equalPictures(s, f)
+				}
+				if !slices.ContainsFunc(sound, same) {
 					t.Fatalf("%s damaged at %d: the frame %+v is wrong", path, at, f.Origin)
 				}
 			}

@@ -28,8 +28,8 @@ type scene struct {
 	realtime bool
 	keys     sourcekeys.Common
 	ownView  sourcekeys.ViewFunc // from keys
-	fallback sourcekeys.Common
-	stale    bool // something has changed since describe
+	included time.Duration       // the offset that a black box's times have already
+	stale    bool                // something has changed since describe
 
 	stream    framemsg.Stream // a bag has only FPS
 	text      []byte          // of the stream
@@ -45,17 +45,15 @@ type scene struct {
 }
 
 func (s *scene) open(ctx context.Context, r Replay, t *subject) (err error) {
-	*s = scene{subject: t, realtime: r.Realtime, keys: r.Common, fallback: r.Fallback}
+	*s = scene{subject: t, realtime: r.Realtime, keys: r.Common}
 	if s.ownView, err = sourcekeys.View(r.Common); err != nil {
 		return err
 	}
 	if t.stage != "" {
-		s.streamErr = errors.New("the description of its frames is missing")
+		s.included, s.streamErr = r.BagTimeOffset, errors.New("the description of its frames is missing")
 		return nil
 	}
-	k := &s.keys
-	k.TimeOffset = cmp.Or(k.TimeOffset, r.Fallback.TimeOffset)
-	k.ColorMatrix, k.ColorRange = cmp.Or(k.ColorMatrix, r.Fallback.ColorMatrix), cmp.Or(k.ColorRange, r.Fallback.ColorRange)
+	s.keys.TimeOffset += r.BagTimeOffset
 	s.lookAhead(ctx)
 	return ctx.Err()
 }
@@ -150,11 +148,12 @@ func (s *scene) describe(f frame.Format) pipeline.SourceInfo {
 	if s.role == compressedRole {
 		info.Notes[0] = "each picture is decoded on the CPU, then copied"
 	}
-	if s.subject.stage == "" {
-		info.Clock = "the images' header stamps"
+	if s.included != 0 {
+		info.Notes = append(info.Notes, "time_offset is not added, because the recorded times include the flight's")
 	}
 	recorded := s.stream.View
 	if s.subject.stage == "" {
+		info.Clock = "the images' header stamps"
 		var note string
 		var err error
 		if recorded.Camera, note, err = s.bagCamera(f); err != nil {
@@ -178,22 +177,26 @@ func (s *scene) bagCamera(f frame.Format) (*frame.Camera, string, error) {
 	return calib.Fit(camera, f.Size)
 }
 
-// view uses only what never changes in s, since a plan may call it while frames are read.
+// view uses only what never changes in s, since a plan may call it while frames are read. A calibration
+// is of the source's frames, so it follows the steps that made the recorded ones.
 func (s *scene) view(view frame.View, f frame.Format) (frame.View, []string, error) {
-	own, notes, err := s.ownView(f)
+	source, back := f, frame.Identity()
+	for _, step := range view.Steps {
+		source.Size, back = view.SourceSize, step.Matrix.Mul(back)
+	}
+	own, notes, err := s.ownView(source)
 	if err != nil {
 		return view, nil, err
 	}
-	view.Camera = cmp.Or(own.Camera, view.Camera)
-	view.Mount = cmp.Or(own.Mount, view.Mount, sourcekeys.Resolve(s.fallback.Mount))
-	if view.Camera != nil || s.fallback.Calibration == "" {
-		return view, notes, nil
+	view.Mount = cmp.Or(own.Mount, view.Mount)
+	switch forward, ok := back.Inverse(); {
+	case own.Camera == nil:
+	case len(view.Steps) == 0:
+		view.Camera = own.Camera
+	case !ok || slices.ContainsFunc(view.Steps, func(s frame.Step) bool { return s.Lens != nil }):
+		notes = []string{"calibration is not used, because the frames were undistorted before they were recorded"}
+	default:
+		view.Camera = own.Camera.Moved(forward, f.Size)
 	}
-	// The file is read only now, because it may exist only on the vehicle.
-	spare, err := sourcekeys.View(s.fallback)
-	if err == nil {
-		own, notes, err = spare(f)
-	}
-	view.Camera = own.Camera
-	return view, append(notes, "the recording has no camera model, so it takes "+s.fallback.Calibration), err
+	return view, notes, nil
 }
