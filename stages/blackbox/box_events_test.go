@@ -64,6 +64,22 @@ func TestEachEventHasAFileOrAllShareOneWithoutRepeats(t *testing.T) {
 	}
 }
 
+func TestAFolderOfEventsThatOverlapPlaysEachFrameOnce(t *testing.T) {
+	t.Parallel()
+	h := newHangar(t)
+	box := blackbox.Blackbox{Path: h.path("{n}.mcap"), Before: new(10 * filmTick), After: new(filmTick)}
+	for range 2 { // the second flight has the same numbers, and times amid the first's
+		rig.Run(t, eventGraph(grayFilm(50, 4), spotsAt(12, 16, 40), box))
+	}
+	var got []int
+	for _, p := range h.replayed(h.path("."), "cam") {
+		got = append(got, int(p.Origin.Seq))
+	}
+	if want := through(2, 17, 30, 41, 2, 17, 30, 41); len(h.names()) != 6 || !slices.Equal(got, want) {
+		t.Errorf("%v give the frames %v, want %v", h.names(), got, want)
+	}
+}
+
 func TestAnInputThatHasEndedCostsNoEventItsFrames(t *testing.T) {
 	t.Parallel()
 	h, g := newHangar(t), pipeline.New()

@@ -35,12 +35,13 @@ type player struct {
 	stock   *frameStock
 	parser  framemsg.Parser
 	times   risingTimes
+	repeats repeats
 	pacer   *pacer // nil at full speed
 
 	pending *frame.Frame // has its pixels, and in a black box waits for the message that completes it
 	ready   bool         // it is complete
 	at      time.Time    // its capture
-	passed  bool         // the last picture was dropped, and has been counted
+	passed  bool         // the last picture was a repeat, or was dropped and counted
 
 	info          pipeline.SourceInfo
 	given, faults int
@@ -163,6 +164,9 @@ func (p *player) takePicture(r role, m *mcap.Message) error {
 	var err error
 	if p.at, err = p.scene.captureOf(m); err != nil {
 		return p.drop(1, err)
+	}
+	if p.subject.stage != "" && len(p.subject.volumes) > 1 && p.repeats.has(m) {
+		return nil
 	}
 	if p.pacer != nil && p.pacer.missed(p.at, p.scene.period()) {
 		p.dropped.Add(1)
