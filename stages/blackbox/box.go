@@ -1,6 +1,7 @@
 package blackbox
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"math"
@@ -36,6 +37,7 @@ type box struct {
 	tracks   []*track // all that there have been
 	inputs   []*track // of this plan
 	live     bool
+	flown    time.Time   // the first capture of a camera that is replayed
 	bytes    int64       // in all entries, the spare ones too
 	orders   fifo[order] // that the writer has yet to take
 	backlog  int         // the most of those, where there is no ring
@@ -139,10 +141,15 @@ func (b *box) place(t *track, f *frame.Frame, live bool) time.Duration {
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if t.shift+f.Time < t.latest {
-		t.shift = t.latest + time.Second/usualFPS - f.Time
+	at := f.Time
+	if f.Origin.Live { // recorded cameras share the clock of their captures, and no other
+		b.flown = cmp.Or(b.flown, f.Origin.Captured)
+		at = f.Origin.Captured.Sub(b.flown)
 	}
-	return t.shift + f.Time
+	if t.shift+at < t.latest {
+		t.shift = t.latest + time.Second/usualFPS - at
+	}
+	return t.shift + at
 }
 
 // reserve returns an entry with room for size bytes. It waits while the writer is too far behind, so

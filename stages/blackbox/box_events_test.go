@@ -80,6 +80,21 @@ func TestAFolderOfEventsThatOverlapPlaysEachFrameOnce(t *testing.T) {
 	}
 }
 
+func TestAnEventOfAReplayHasTheSameMomentsOfEachCamera(t *testing.T) {
+	t.Parallel()
+	h, g := newHangar(t), pipeline.New()
+	b := &bag{Messages: slices.Concat(grayClip("/early", 0, 50), grayClip("/late", 20, 50))}
+	writeBags(t, b)
+	g.Add("eyes", spotsAt(30), g.Add("early", blackbox.Replay{Path: b.Path, Topic: "early"}))
+	box := blackbox.Blackbox{Path: h.path("a.mcap"), Trigger: "eyes", Before: new(filmTick), After: new(filmTick)}
+	g.Add("box", box, g.Add("late", blackbox.Replay{Path: b.Path, Topic: "late"}))
+	rig.Run(t, g)
+	f := h.judge()[0]
+	if early, late := f.seqs("/eyes/frame"), f.seqs("/late/frame"); !slices.Equal(early, through(28, 32)) || !slices.Equal(late, through(8, 12)) {
+		t.Errorf("the event has the frames %v and %v", early, late)
+	}
+}
+
 func TestAnInputThatHasEndedCostsNoEventItsFrames(t *testing.T) {
 	t.Parallel()
 	h, g := newHangar(t), pipeline.New()
