@@ -54,6 +54,13 @@ func badMessages(t testing.TB) map[string][]byte {
 	huge := frame.Format{Pixel: frame.Gray8, Size: image.Pt(8192, 8192)}
 	small := compressed(t, tiny)
 	boastful := bytes.Replace(small, []byte{8, 0, 17, 0, 33}, []byte{8, 32, 0, 32, 0}, 1)
+	// The decoder of these would take several times the memory of the picture that they claim.
+	roomy := frame.Format{Pixel: frame.Gray8, Size: image.Pt(2048, 2048)}
+	stretch := func(jpeg, from []byte) []byte {
+		return append(bytes.Replace(jpeg, from, []byte{8, 8, 0, 8, 0}, 1), make([]byte, 16<<10)...)
+	}
+	progressive := bytes.Replace(stretch(small, []byte{8, 0, 17, 0, 33}), []byte{0xff, 0xc0}, []byte{0xff, 0xc2}, 1)
+	progressive = bytes.Replace(progressive, []byte{0, 0x3f, 0}, []byte{0, 0, 0}, 1) // a scan of the blocks' means
 	return map[string][]byte{
 		"empty": nil, "foreign": []byte(`{"temperature": 21}`), "cut in the head": good[:20], "cut in the body": good[:len(good)-1],
 		"a later version":         slices.Concat(good[:4], []byte{2}, good[5:]),
@@ -64,7 +71,8 @@ func badMessages(t testing.TB) map[string][]byte {
 		"too few pixels":          wrap(Raw, body(t, huge, make([]byte, 100))),
 		"a JPEG of another size":  wrap(JPEG, body(t, tiny, boastful)),
 		"a JPEG that is too thin": wrap(JPEG, body(t, huge, boastful)),
-		"a JPEG in colour":        wrap(JPEG, body(t, frame.Format{Pixel: frame.Gray8, Size: large.Size}, compressed(t, large))),
+		"a JPEG in colour":        wrap(JPEG, body(t, roomy, stretch(compressed(t, large), []byte{8, 0, 121, 0, 161}))),
+		"a progressive JPEG":      wrap(JPEG, body(t, roomy, progressive)),
 	}
 }
 

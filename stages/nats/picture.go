@@ -2,13 +2,17 @@ package nats
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"image"
+	"image/color"
 	"image/jpeg"
 
 	"github.com/eglpipe/eglpipe/frame"
 )
+
+var errJPEGFormat = errors.New("its JPEG has another format than it says")
 
 // placeholder is the black picture that stands for none.
 var placeholder = frame.Format{Pixel: frame.Gray8, Size: image.Pt(16, 16)}
@@ -116,10 +120,15 @@ func decodeJPEG(format frame.Format, data []byte) (planes [frame.MaxPlanes]frame
 	if format.Bytes() > maxBody || format.Size.X*format.Size.Y > 256*len(data) {
 		return planes, fmt.Errorf("%s is too large for a JPEG of %d bytes", format, len(data))
 	}
+	if !isBaseline(data) {
+		return planes, errors.New("its picture is not a baseline JPEG")
+	}
 	if config, err := jpeg.DecodeConfig(bytes.NewReader(data)); err != nil {
 		return planes, err
 	} else if image.Pt(config.Width, config.Height) != format.Size {
 		return planes, errors.New("its JPEG has another size than it says")
+	} else if config.ColorModel != map[frame.Pixel]color.Model{frame.Gray8: color.GrayModel, frame.I420: color.YCbCrModel}[format.Pixel] {
+		return planes, errJPEGFormat
 	}
 	picture, err := jpeg.Decode(bytes.NewReader(data))
 	if err != nil {
@@ -131,5 +140,17 @@ func decodeJPEG(format frame.Format, data []byte) (planes [frame.MaxPlanes]frame
 	if p, ok := picture.(*image.YCbCr); ok && format.Pixel == frame.I420 && p.SubsampleRatio == image.YCbCrSubsampleRatio420 {
 		return [...]frame.Plane{{Data: p.Y, Pitch: p.YStride}, {Data: p.Cb, Pitch: p.CStride}, {Data: p.Cr, Pitch: p.CStride}}, nil
 	}
-	return planes, errors.New("its JPEG has another format than it says")
+	return planes, errJPEGFormat
+}
+
+// isBaseline goes through the segments as far as the one that starts the frame. A progressive JPEG
+// would take five times its picture's memory to decode.
+func isBaseline(data []byte) bool {
+	const baseline, huffman, quantization = 0xc0, 0xc4, 0xdb // any other frame's marker lies between these
+	for at := 2; at+4 <= len(data) && data[at] == 0xff; at += 2 + int(binary.BigEndian.Uint16(data[at+2:])) {
+		if marker := data[at+1]; marker < quantization && marker != huffman || marker == 0xff {
+			return marker == baseline
+		}
+	}
+	return false
 }
