@@ -209,3 +209,70 @@ func TestAPlanTakesNoFrameFromAGroup(t *testing.T) {
 		t.Errorf("%d of 10 frames have come", len(got.all()))
 	}
 }
+
+// Each frame is 1.5 s on its way, which is longer than a request for one lasts.
+func TestAFileCrossesASlowLink(t *testing.T) {
+	t.Parallel()
+	server := natsd.StartJetStream(t, "")
+	var got album
+	finish(t,
+		start(t, row(In{Server: Server{URL: slowLink(t, server.Address, large.Bytes()*2/3)}, Subject: "frames"}, got.sink())),
+		start(t, row(file(large, 2), Out{Server: Server{URL: server.URL}, Subject: "frames"})))
+	if checkPictures(t, got.all(), large); len(got.all()) < 2 {
+		t.Errorf("%d of 2 frames have come", len(got.all()))
+	}
+}
+
+func TestAFileWaitsOnceItsLastReceiverHasGone(t *testing.T) {
+	t.Parallel()
+	s := Server{URL: natsd.StartJetStream(t, "").URL}
+	var first, second album
+	sender := start(t, row(file(tiny, 200), Out{Server: s, Subject: "frames"}))
+	finish(t, row(In{Server: s, Subject: "frames"}, first.sink()).Start(t.Context(), pipeline.Options{Frames: 1}))
+	time.Sleep(rollCall) // in which a heedless sender would throw the rest away
+	select {
+	case <-sender.Done():
+		t.Fatal("the sender has ended without a receiver:", sender.Wait())
+	default:
+	}
+	finish(t, start(t, row(In{Server: s, Subject: "frames"}, second.sink())), sender)
+	if got := second.all(); got[len(got)-1].Origin.Seq != 199 {
+		t.Errorf("the last frame is %d", got[len(got)-1].Origin.Seq)
+	}
+}
+
+func TestASenderThatFailsDoesNotSayThatItsFileHasEnded(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		second  frame.Format
+		send    Content
+		onError pipeline.OnError
+	}{
+		"a new format cannot be planned": {frame.Floats(tiny.Size), JPEG, pipeline.AutoOnError},
+		"the run outlives a refusal":     {large, Raw, pipeline.DisableOnError},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := Server{URL: natsd.StartJetStream(t, "").URL}
+			js, err := jetstream.New(client(t, s.URL))
+			must(t, err)
+			streams, err := openStreams(t.Context(), js)
+			must(t, err)
+			config := streams.frames.CachedInfo().Config
+			config.MaxMsgSize = 8192
+			_, err = js.UpdateStream(t.Context(), config)
+			must(t, err)
+
+			var got album
+			start(t, row(In{Server: s, Subject: "frames"}, got.sink()))
+			g := pipeline.New()
+			source := g.Add("file", rig.Source{Pictures: []rig.Picture{rig.NewPicture(tiny), rig.NewPicture(c.second)}})
+			g.Add("out", Out{Server: s, Subject: "frames", Send: c.send}, source).OnError = c.onError
+			g.Add("local", new(album).sink(), source)
+			_ = result(t, start(t, g))
+			if stored(t, s.URL, extrasStream).Msgs != 0 {
+				t.Error("the end is marked")
+			}
+			await(t, "the first frame", func() bool { return len(got.all()) == 1 })
+		})
+	}
+}

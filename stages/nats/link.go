@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net"
 	"strings"
 	"sync"
 	"time"
@@ -43,14 +42,6 @@ type link struct {
 	present *session
 }
 
-// session is one connection. Its context ends with it.
-type session struct {
-	context.Context
-	end  context.CancelCauseFunc
-	conn *gonats.Conn
-	js   jetstream.JetStream
-}
-
 func newLink(s Server, name string, log *slog.Logger) (*link, error) {
 	o, err := s.options()
 	if err != nil {
@@ -67,23 +58,29 @@ func newLink(s Server, name string, log *slog.Logger) (*link, error) {
 // attempt: a vehicle that comes into range of the wrong server must fly on.
 func (l *link) run(serve func(*session) error) {
 	defer close(l.gone)
-	tried, said := sync.OnceFunc(func() { close(l.tried) }), ""
+	tried := sync.OnceFunc(func() { close(l.tried) })
 	defer tried()
+	var (
+		said   string
+		saidAt time.Time
+		down   bool // as far as the log tells
+	)
 	for first := true; l.life.Err() == nil; first = false {
 		err := l.attempt(func(s *session) error {
-			if tried(); said != "" {
-				said = ""
+			if tried(); down {
+				down = false
 				l.log.Info("the server is there")
 			}
 			return serve(s)
 		})
-		if refused := l.refusal(err); refused != nil {
+		if refused := refusal(err); refused != nil {
 			if err = refused; first {
 				l.end(refused)
 			}
 		}
-		if text := neterr.Steady(err).Error(); l.life.Err() == nil && text != said {
-			said = text
+		// A slow link or a missing permission ends every connection anew.
+		if text := neterr.Steady(err).Error(); l.life.Err() == nil && (text != said || !down && time.Since(saidAt) >= remind) {
+			said, saidAt, down = text, time.Now(), true
 			l.log.Warn("there is no connection to the server; trying again", "cause", text)
 		}
 		tried()
@@ -113,36 +110,14 @@ func (l *link) attempt(serve func(*session) error) (err error) {
 	l.set(s)
 	defer l.set(nil)
 	s.end(serve(s))
-	if err := s.conn.LastError(); l.refusal(err) != nil && !strings.Contains(err.Error(), `"$JS.`) {
+	if err := s.conn.LastError(); refusal(err) != nil && !strings.Contains(err.Error(), `"$JS.`) {
 		return err
 	}
 	return context.Cause(s)
 }
 
-// Dial ties the socket to the session, whose end then breaks off any write.
-func (s *session) Dial(network, address string) (net.Conn, error) {
-	conn, err := (&net.Dialer{Timeout: gonats.DefaultTimeout}).DialContext(s, network, address)
-	if err == nil {
-		context.AfterFunc(s, func() { _ = conn.Close() })
-	}
-	return conn, err
-}
-
-// flush waits until the server has had all that has been published.
-func (s *session) flush(patience time.Duration) error {
-	ctx, cancel := context.WithTimeout(s, patience)
-	defer cancel()
-	return s.conn.FlushWithContext(ctx)
-}
-
-// pieceSize is the most bytes that go in one message, with room for NATS's own headers.
-func (s *session) pieceSize() int {
-	limit := int(s.conn.MaxPayload())
-	return max(limit-1024, limit/2, 1)
-}
-
 // refusal words an error that trying again will not cure, and gives nil for any other.
-func (l *link) refusal(err error) error {
+func refusal(err error) error {
 	if err == nil {
 		return nil
 	}

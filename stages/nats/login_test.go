@@ -4,13 +4,16 @@ import (
 	"crypto/ed25519"
 	"crypto/rand"
 	"crypto/x509"
+	"encoding/base64"
 	"encoding/pem"
 	"fmt"
+	"log/slog"
 	"math/big"
 	"net"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -41,22 +44,51 @@ func certificate(t *testing.T) (cert, key string) {
 	return save(t, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: signed})), save(t, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: secret}))
 }
 
-func nkey(t *testing.T) (public, seedFile string) {
-	pair, err := nkeys.CreateUser()
+type keyPair struct {
+	nkeys.KeyPair
+	public string
+	seed   []byte
+}
+
+func newKeyPair(t *testing.T, kind nkeys.PrefixByte) (k keyPair) {
+	var err error
+	k.KeyPair, err = nkeys.CreatePair(kind)
 	must(t, err)
-	public, err = pair.PublicKey()
+	k.public, err = k.PublicKey()
 	must(t, err)
-	seed, err := pair.Seed()
+	k.seed, err = k.Seed()
 	must(t, err)
-	return public, save(t, seed)
+	return k
+}
+
+// issue signs a JWT for the holder of another key.
+func (k keyPair) issue(t *testing.T, to keyPair, claims string) string {
+	encode := base64.RawURLEncoding.EncodeToString
+	text := encode([]byte(`{"typ": "JWT", "alg": "ed25519-nkey"}`)) + "." +
+		encode(fmt.Appendf(nil, `{"iss": %q, "sub": %q, "nats": {"version": 2, %s}}`, k.public, to.public, claims))
+	signature, err := k.Sign([]byte(text))
+	must(t, err)
+	return text + "." + encode(signature)
+}
+
+// account gives the settings of a server that trusts one account, and a user's .creds file.
+func account(t *testing.T) (settings, creds string) {
+	const unlimited = `"subs": -1, "data": -1, "payload": -1`
+	operator, account, user := newKeyPair(t, nkeys.PrefixByteOperator), newKeyPair(t, nkeys.PrefixByteAccount), newKeyPair(t, nkeys.PrefixByteUser)
+	settings = fmt.Sprintf("operator: %q\nresolver: MEMORY\nresolver_preload {%s: %q}", operator.issue(t, operator, `"type": "operator"`),
+		account.public, operator.issue(t, account, `"type": "account", "limits": {"conn": -1, `+unlimited+`}`))
+	const block = "-----BEGIN %s-----\n%s\n------END %[1]s------\n"
+	text := fmt.Sprintf(block, "NATS USER JWT", account.issue(t, user, `"type": "user", `+unlimited)) + fmt.Sprintf(block, "USER NKEY SEED", user.seed)
+	return settings, save(t, []byte(text))
 }
 
 func TestTheRightLoginWorksAndAWrongOneIsNamed(t *testing.T) {
 	t.Parallel()
 	cert, key := certificate(t)
 	otherCert, _ := certificate(t)
-	public, seed := nkey(t)
-	_, otherSeed := nkey(t)
+	user, stranger := newKeyPair(t, nkeys.PrefixByteUser), newKeyPair(t, nkeys.PrefixByteUser)
+	operator, creds := account(t)
+	_, otherCreds := account(t)
 	const refused = "refuses these credentials"
 	tls := fmt.Sprintf("tls {cert_file: %q, key_file: %q, ca_file: %[1]q, verify: true}", cert, key)
 	for name, c := range map[string]struct {
@@ -66,7 +98,8 @@ func TestTheRightLoginWorksAndAWrongOneIsNamed(t *testing.T) {
 	}{
 		"password": {`authorization {user: u, password: "p@ss#1!"}`, Server{User: "u", Password: "p@ss#1!"}, Server{User: "u", Password: "hunter2"}, refused},
 		"token":    {`authorization {token: "sesame"}`, Server{Token: "sesame"}, Server{Token: "hunter2"}, refused},
-		"nkey":     {fmt.Sprintf("authorization {users: [{nkey: %s}]}", public), Server{NKey: seed}, Server{NKey: otherSeed}, refused},
+		"nkey":     {fmt.Sprintf("authorization {users: [{nkey: %s}]}", user.public), Server{NKey: save(t, user.seed)}, Server{NKey: save(t, stranger.seed)}, refused},
+		"creds":    {operator, Server{Creds: creds}, Server{Creds: otherCreds}, refused},
 		"ca":       {tls, Server{CA: cert, Cert: cert, Key: key}, Server{CA: otherCert, Cert: cert, Key: key}, "certificate is not trusted"},
 		"no TLS":   {"", Server{}, Server{CA: cert}, "has no TLS"},
 		"no file":  {"", Server{}, Server{Creds: filepath.Join(t.TempDir(), "absent.creds")}, "absent.creds"},
@@ -117,5 +150,30 @@ func TestWrongSettingsAreRefused(t *testing.T) {
 	_, err := Out{Send: JPEG}.Plan([]pipeline.Feed{{Format: frame.Floats(tiny.Size), View: new(frame.View)}}, nil)
 	if err == nil || !strings.Contains(err.Error(), "use send: raw") {
 		t.Error(err)
+	}
+}
+
+// lines counts the lines of a log.
+type lines struct{ atomic.Int32 }
+
+func (l *lines) Write(line []byte) (int, error) {
+	l.Add(1)
+	return len(line), nil
+}
+
+func TestATroubleThatComesWithEachConnectionDoesNotFloodTheLog(t *testing.T) {
+	t.Parallel()
+	var log lines
+	l, err := newLink(Server{URL: natsd.Start(t, "").URL}, "a", slog.New(slog.NewTextHandler(&log, nil)))
+	must(t, err)
+	start, connections := time.Now(), 0
+	l.run(func(*session) error {
+		if connections++; connections == 5 {
+			l.end(nil)
+		}
+		return errLagging
+	})
+	if got := log.Load(); got == 0 || got > 2 && time.Since(start) < remind {
+		t.Errorf("%d lines for %d connections", got, connections)
 	}
 }

@@ -98,6 +98,7 @@ func (o Out) Plan(in []pipeline.Feed, _ *pipeline.Machine) (pipeline.Contract, e
 			return nil, err
 		}
 		s.env.Store(env)
+		s.store.ending = !feed.Live
 		return &packer{sender: s, description: description, isLive: feed.Live}, nil
 	})
 	return c, err
@@ -162,7 +163,7 @@ func (s *sender) Close() error {
 	s.store.markEnd()
 	s.close()
 	s.outbox.clear()
-	if s.store.reported {
+	if s.store.failed {
 		return nil
 	}
 	return s.failure()
@@ -177,7 +178,7 @@ type packer struct {
 }
 
 func (w *packer) Process(ctx context.Context, in []*frame.Frame, _ *frame.Frame) (err error) {
-	defer func() { w.store.reported = err != nil }()
+	defer func() { w.store.failed = err != nil }()
 	if err := w.failure(); err != nil {
 		return err
 	}
@@ -218,7 +219,4 @@ func (w *packer) pack(p *parcel, f *frame.Frame) (err error) {
 	return err
 }
 
-func (w *packer) Close() error {
-	w.store.ended = !w.isLive && w.env.Load().Stopping().Err() == nil
-	return nil
-}
+func (*packer) Close() error { return nil }

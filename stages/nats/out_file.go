@@ -18,8 +18,9 @@ import (
 
 const (
 	// rollCall is how often a sender makes sure that it has receivers: the server keeps nothing without.
-	rollCall = 500 * time.Millisecond
-	retry    = 20 * time.Millisecond
+	// Small frames go so fast that their count must bring one about too.
+	rollCall, rollCallFrames = 500 * time.Millisecond, 16
+	retry                    = 20 * time.Millisecond
 	// grace is how long a file's frames are still waited for once the run has been stopped.
 	grace = time.Second
 )
@@ -33,10 +34,11 @@ type store struct {
 	streams   streams
 	receivers []string
 	called    time.Time // the last roll call that found enough
+	calledAt  uint64    // the sender's count then
 	started   bool      // a frame has been stored
 	pieces    int       // that have been stored of the present frame
-	ended     bool      // the file has, by itself
-	reported  bool      // the link's failure has been
+	ending    bool      // the latest plan is a file's
+	failed    bool      // Process has returned an error
 	furthest  time.Time // the latest capture of the frames that have been stored
 
 	patience  context.Context // ends a while after the run is stopped
@@ -134,7 +136,7 @@ func (st *store) prepare(ctx context.Context, s *session) (err error) {
 		}
 		st.opened, st.called, st.pieces = s, time.Time{}, 0
 	}
-	if time.Since(st.called) < rollCall {
+	if time.Since(st.called) < rollCall && st.count < st.calledAt+rollCallFrames {
 		return nil
 	}
 	list := st.streams.frames.ListConsumers(ctx)
@@ -155,7 +157,7 @@ func (st *store) prepare(ctx context.Context, s *session) (err error) {
 		pause(ctx, 4*retry)
 		return fmt.Errorf("%w: %s has %d of %d receivers", errUnheard, st.Subject, len(st.receivers), want)
 	}
-	st.called = time.Now()
+	st.called, st.calledAt = time.Now(), st.count
 	return nil
 }
 
@@ -175,7 +177,7 @@ func explain(s *session, err error) error {
 
 // markEnd lets receivers end once they have dealt with all that came before.
 func (st *store) markEnd() {
-	if !st.ended || !st.started {
+	if !st.ending || !st.started || st.failed || st.env.Load().Stopping().Err() != nil {
 		return
 	}
 	ctx, cancel := context.WithTimeout(st.life, silence)

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	gonats "github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 )
 
@@ -96,19 +97,21 @@ func (r *receiver) pull(s *session) error {
 	prime(ctx, s, c.CachedInfo())
 	r.place()
 	for reserve(ctx, r.fileSlots) {
-		m, err := next(s, c) // which is let run out, or its frame would be nobody's for ackWait
-		if m != nil {
+		m := next(s, config.Durable) // which is let run out, or its frame would be nobody's for ackWait
+		if m != nil && m.Reply != "" {
 			r.unpack(s, st, m)
 			continue
 		}
-		if <-r.fileSlots; ctx.Err() != nil {
-			return err
+		<-r.fileSlots
+		mayEnd := !r.follow && !r.course.latest.IsZero()
+		if expired := m != nil && m.Header.Get("Status") == "408"; expired && !mayEnd {
+			continue
 		}
 		info, err := c.Info(ctx)
 		if err != nil {
 			return err
 		}
-		if info.NumPending == 0 && info.NumAckPending == 0 && r.hasEnded(ctx, st) {
+		if mayEnd && info.NumPending == 0 && info.NumAckPending == 0 && r.hasEnded(ctx, st) {
 			r.finish()
 			return nil
 		}
@@ -126,34 +129,32 @@ func prime(ctx context.Context, s *session, c *jetstream.ConsumerInfo) {
 	}
 }
 
-// next gives nil if no frame comes soon.
-func next(ctx context.Context, c jetstream.Consumer) (jetstream.Msg, error) {
-	batch, err := c.Fetch(1, jetstream.FetchMaxWait(poll))
+// next gives a frame, the server's reason for sending none, or nil. The client's own Fetch gives
+// up after a second, and so would lose every frame that a slow link takes longer over.
+func next(s *session, consumer string) *gonats.Msg {
+	inbox, err := s.ask("$JS.API.CONSUMER.MSG.NEXT."+framesStream+"."+consumer, fmt.Appendf(nil, `{"batch":1,"expires":%d}`, poll))
 	if err != nil {
-		return nil, err
+		return nil
 	}
-	select {
-	case m := <-batch.Messages():
-		return m, nil
-	case <-ctx.Done():
-		return nil, ctx.Err()
+	defer inbox.close()
+	m, err := inbox.next(2 * poll)
+	if errors.Is(err, context.DeadlineExceeded) && s.flush(2*silence) == nil { // which returns behind a frame that is on its way
+		m, _ = inbox.next(retry)
 	}
+	return m
 }
 
 // hasEnded reports whether a sender's file has ended since the last frame that came here. An
 // earlier run's mark is older than that frame.
 func (r *receiver) hasEnded(ctx context.Context, st streams) bool {
-	if r.follow || r.course.latest.IsZero() {
-		return false
-	}
 	mark, err := st.extras.GetLastMsgForSubject(ctx, endsPrefix+r.subject)
 	return err == nil && !mark.Time.Before(r.course.latest)
 }
 
-func (r *receiver) unpack(s *session, st streams, m jetstream.Msg) {
-	d := &delivery{slot: r.fileSlots, ack: m.Reply()}
+func (r *receiver) unpack(s *session, st streams, m *gonats.Msg) {
+	d := &delivery{slot: r.fileSlots, ack: m.Reply}
 	r.ledger.enter(d)
-	if string(m.Data()) == primer {
+	if string(m.Data) == primer {
 		r.settle(d, true)
 		return
 	}
@@ -162,7 +163,7 @@ func (r *receiver) unpack(s *session, st streams, m jetstream.Msg) {
 		if d.stored = meta.Sequence.Stream; meta.Timestamp.After(r.course.latest) {
 			r.course.latest = meta.Timestamp
 		}
-		d.letter, err = readLetter(m.Data())
+		d.letter, err = readLetter(m.Data)
 	}
 	for i := 0; err == nil && !d.whole(); i++ {
 		piece, lost := st.extras.GetLastMsgForSubject(s, d.piece(i))

@@ -1,7 +1,6 @@
 package nats
 
 import (
-	"context"
 	"errors"
 	"strings"
 	"time"
@@ -18,7 +17,6 @@ const (
 	maxWaiting = 16
 	maxSenders = 256
 	maxGap     = 1 << 24 // a larger one comes of a damaged head
-	pieceDue   = 2 * time.Second
 )
 
 var errLagging = errors.New("messages come faster than the link carries them, so those in the server are dropped")
@@ -154,17 +152,15 @@ func fetchPieces(s *session, a arrival) error {
 	if !strings.HasPrefix(a.reply, gonats.InboxPrefix) {
 		return errors.New("it does not say where its pieces are")
 	}
-	inbox, err := s.conn.SubscribeSync(s.conn.NewInbox())
+	inbox, err := s.ask(a.reply, nil)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = inbox.Unsubscribe() }() // it fails only with the connection
-	err = errors.Join(inbox.SetPendingLimits(-1, maxBody), s.conn.PublishRequest(a.reply, inbox.Subject, nil))
+	defer inbox.close()
 	for err == nil && !a.whole() {
-		ctx, cancel := context.WithTimeout(s, pieceDue)
-		m, lost := inbox.NextMsgWithContext(ctx)
-		if cancel(); lost != nil || len(m.Data) == 0 {
-			return errors.New("its pieces did not come in time")
+		m, lost := inbox.next(silence)
+		if lost != nil || len(m.Data) == 0 {
+			return errors.New("its pieces did not come in time; if the link is slow, send jpeg or a smaller size")
 		}
 		err = a.add(m.Data)
 	}
