@@ -4,13 +4,16 @@ import (
 	"context"
 	"image"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"testing"
 	"time"
 
 	"github.com/eglpipe/eglpipe/frame"
+	"github.com/eglpipe/eglpipe/internal/testkit/rig"
 	"github.com/eglpipe/eglpipe/pipeline"
 	"github.com/eglpipe/eglpipe/stages/blackbox"
+	"github.com/eglpipe/eglpipe/stages/cuda"
 )
 
 // pairing notes which frames of two cameras meet by time, and the vehicle's height at the first.
@@ -74,4 +77,37 @@ func TestAReplayPairsCamerasByCaptureAndKnowsTheVehicle(t *testing.T) {
 	if err := g.Run(t.Context()); err != nil || !slices.Equal(met, want) {
 		t.Errorf("got %v, want %v: %v", met, want, err)
 	}
+}
+
+func TestAReplayGivesTheFlightsPixelsOnEachBackend(t *testing.T) {
+	format := frame.Format{Pixel: frame.NV12, Size: image.Pt(322, 242), Color: frame.Color{Matrix: frame.BT709, Range: frame.Limited}}
+	camera := rig.Source{Pictures: []rig.Picture{rig.Noise(format, 1), rig.Noise(format, 2), rig.Noise(format, 3)}, Frames: 12}
+	rig.Backends(t, func(t *testing.T, backend pipeline.Backend) {
+		path := filepath.Join(t.TempDir(), "box.mcap")
+		fly := func(source pipeline.Stage, record bool) (pictures []rig.Picture) {
+			g := pipeline.New()
+			g.Backend = backend
+			cam := g.Add("cam", source)
+			small := g.Add("small", cuda.Resize{Size: image.Pt(202, 150)}, g.Add("rgb", cuda.Convert{Format: frame.RGB}, cam))
+			g.Add("end", rig.Collect(&pictures), small)
+			if record {
+				g.Add("box", blackbox.Blackbox{Path: path}, cam, small)
+			}
+			rig.Run(t, g)
+			return pictures
+		}
+		flown := fly(camera, true)
+		if len(flown) != camera.Frames || reflect.DeepEqual(flown[0], flown[1]) {
+			t.Fatalf("the flight has %d frames, or they do not differ", len(flown))
+		}
+		if !reflect.DeepEqual(fly(blackbox.Replay{Path: path, Topic: "cam"}, false), flown) {
+			t.Error("the camera's recording gives other pixels")
+		}
+		var recorded []rig.Picture
+		g := pipeline.New()
+		g.Add("end", rig.Collect(&recorded), g.Add("small", blackbox.Replay{Path: path, Topic: "small"}))
+		if rig.Run(t, g); !reflect.DeepEqual(recorded, flown) {
+			t.Error("the recording of the last stage has other pixels")
+		}
+	})
 }

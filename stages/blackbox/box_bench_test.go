@@ -33,15 +33,17 @@ func footage(b *testing.B) (s rig.Source) {
 	return s
 }
 
-var boxSettings = []struct {
+type boxSetting struct {
 	name string
 	blackbox.Blackbox
-}{
+}
+
+var boxSettings = []boxSetting{
 	{"none", blackbox.Blackbox{}},
 	{"lz4", blackbox.Blackbox{Compression: blackbox.LZ4}},
 	{"zstd", blackbox.Blackbox{Compression: blackbox.Zstd}},
 	{"jpeg", blackbox.Blackbox{Codec: blackbox.JPEG}},
-	{"ring", blackbox.Blackbox{Before: new(time.Second)}},
+	{"ring", blackbox.Blackbox{Before: new(time.Second / 2)}},
 }
 
 // BenchmarkBoxRate records a file of 720p as fast as it can, and waits until that is on the disk.
@@ -64,12 +66,12 @@ func BenchmarkBoxRate(b *testing.B) {
 	}
 }
 
-// BenchmarkBoxLatency times a branch that resizes a 720p30 camera, in turns of three seconds without and
-// with a black box on that camera.
+// BenchmarkBoxLatency times a branch that resizes a 720p30 camera, in turns of a second without and
+// with a black box on that camera. The control has none in either turn, which shows the noise.
 func BenchmarkBoxLatency(b *testing.B) {
 	source := footage(b)
-	source.Frames, source.Live, source.Scarce = 90, true, true
-	for _, s := range boxSettings {
+	source.Frames, source.Live, source.Scarce = 30, true, true
+	for _, s := range append(boxSettings, boxSetting{name: "control"}) {
 		b.Run(s.name, func(b *testing.B) {
 			var ages [2][]time.Duration
 			var dropped uint64
@@ -82,7 +84,7 @@ func BenchmarkBoxLatency(b *testing.B) {
 						ages[boxes] = append(ages[boxes], time.Since(f.Captured))
 						return nil
 					}), small)
-					if s.Path = h.path("a.mcap"); boxes == 1 {
+					if s.Path = h.path("a.mcap"); boxes == 1 && s.name != "control" {
 						g.Add("box", s.Blackbox, cam)
 					}
 					for _, e := range rig.Run(b, g).Edges {
