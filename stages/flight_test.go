@@ -82,6 +82,9 @@ func TestAReplayPairsCamerasByCaptureAndKnowsTheVehicle(t *testing.T) {
 func TestAReplayGivesTheFlightsPixelsOnEachBackend(t *testing.T) {
 	format := frame.Format{Pixel: frame.NV12, Size: image.Pt(322, 242), Color: frame.Color{Matrix: frame.BT709, Range: frame.Limited}}
 	camera := rig.Source{Pictures: []rig.Picture{rig.Noise(format, 1), rig.Noise(format, 2), rig.Noise(format, 3)}, Frames: 12}
+	same := func(a, b rig.Picture) bool {
+		return a.Format == b.Format && a.Time == b.Time && reflect.DeepEqual(a.Planes, b.Planes)
+	}
 	rig.Backends(t, func(t *testing.T, backend pipeline.Backend) {
 		path := filepath.Join(t.TempDir(), "box.mcap")
 		fly := func(source pipeline.Stage, record bool) (pictures []rig.Picture) {
@@ -97,16 +100,16 @@ func TestAReplayGivesTheFlightsPixelsOnEachBackend(t *testing.T) {
 			return pictures
 		}
 		flown := fly(camera, true)
-		if len(flown) != camera.Frames || reflect.DeepEqual(flown[0], flown[1]) {
+		if len(flown) != camera.Frames || reflect.DeepEqual(flown[0].Planes, flown[1].Planes) {
 			t.Fatalf("the flight has %d frames, or they do not differ", len(flown))
 		}
-		if !reflect.DeepEqual(fly(blackbox.Replay{Path: path, Topic: "cam"}, false), flown) {
+		if !slices.EqualFunc(fly(blackbox.Replay{Path: path, Topic: "cam"}, false), flown, same) {
 			t.Error("the camera's recording gives other pixels")
 		}
 		var recorded []rig.Picture
 		g := pipeline.New()
 		g.Add("end", rig.Collect(&recorded), g.Add("small", blackbox.Replay{Path: path, Topic: "small"}))
-		if rig.Run(t, g); !reflect.DeepEqual(recorded, flown) {
+		if rig.Run(t, g); !slices.EqualFunc(recorded, flown, same) {
 			t.Error("the recording of the last stage has other pixels")
 		}
 	})

@@ -16,10 +16,10 @@ import (
 	"github.com/eglpipe/eglpipe/stages/blackbox"
 )
 
-func flownAt(milliseconds ...time.Duration) flown {
+func flownAt(milliseconds ...int) flown {
 	f := flownGray(len(milliseconds))
 	for _, ms := range milliseconds {
-		f.captures = append(f.captures, ms*time.Millisecond)
+		f.captures = append(f.captures, time.Duration(ms)*time.Millisecond)
 	}
 	return f
 }
