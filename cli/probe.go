@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/eglpipe/eglpipe/frame"
+	"github.com/eglpipe/eglpipe/internal/codecs"
 	"github.com/eglpipe/eglpipe/pipeline"
 	"github.com/eglpipe/eglpipe/stages/capture"
 )
@@ -16,7 +17,7 @@ type probeReport struct {
 	*pipeline.Machine
 	Version string               `json:"version"`
 	Cameras []capture.CameraInfo `json:"cameras"`
-	capture.CodecReport
+	codecs.Report
 	Missing []lack `json:"missing"`
 }
 
@@ -27,7 +28,7 @@ func probeCommand(types []pipeline.Stage) *cobra.Command {
 		Short: "Show this machine's GPU, EGL, cameras and codecs, and how to get what is missing",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			r := probeReport{Machine: pipeline.Probe(types), Version: version(), Cameras: capture.Cameras(), CodecReport: capture.Codecs()}
+			r := probeReport{Machine: pipeline.Probe(types), Version: version(), Cameras: capture.Cameras(), Report: codecs.Installed()}
 			r.Missing = r.missing()
 			if asJSON {
 				return writeJSON(cmd.OutOrStdout(), r)

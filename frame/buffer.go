@@ -32,13 +32,6 @@ type Owner interface {
 	Free() error
 }
 
-// Uploader is an [Owner] of storage that neither the CPU nor the device can address,
-// such as a texture of another GPU.
-type Uploader interface {
-	// Upload fills the storage from a frame that the CPU can read, and waits for that.
-	Upload(src *Frame) error
-}
-
 // Block is one allocation of linear memory.
 type Block struct {
 	Data  []byte  // nil in device memory

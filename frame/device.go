@@ -2,9 +2,7 @@ package frame
 
 import (
 	"context"
-	"errors"
 	"image"
-	"time"
 )
 
 // Device runs kernels and owns the memory that they reach: a CUDA GPU, or the CPU.
@@ -84,66 +82,4 @@ type Shape struct {
 	// Waves, if set, limits the grid that the device chooses to this many times the blocks
 	// that it can run at once.
 	Waves int
-}
-
-// ErrShape says that a kernel needs more of the device than a block of that size may have.
-var ErrShape = errors.New("the block is too large for this kernel")
-
-// Batcher is a [Stream] that can enqueue a row of launches as one CUDA graph.
-type Batcher interface {
-	// Gather starts holding launches back. Until Flush, the stream takes only Launch, After
-	// and Signal, and no other stream or goroutine may be given its fences.
-	Gather()
-	Flush() error
-}
-
-// Pinner is a [Device] that can make zero-copy memory of RAM that it has not allocated. That
-// needs [Abilities.CachesZeroCopy].
-type Pinner interface {
-	// Pin takes a block of host memory over, and frees it if it fails.
-	Pin(b Block, readOnly bool) (Block, error)
-}
-
-// Sharer is a [Device] that can hand frames from stage to stage through EGL.
-type Sharer interface {
-	// Supports tries a hand-over out, and says why if it does not work.
-	Supports(v Via) error
-	// AllocImage returns a buffer whose planes are EGLImages, seen as CUDA arrays.
-	AllocImage(f Format) (Buffer, error)
-	// OpenConduit connects both ends of a new EGLStream to s, for frames that have
-	// the format, memory and pitches of like.
-	OpenConduit(like *Frame, s Stream) (Conduit, error)
-}
-
-// Downloader is an [Owner] of storage that only GL can address.
-type Downloader interface {
-	// Download fills a frame that the CPU can write, on the goroutine of the stage that drew.
-	Download(dst *Frame) error
-}
-
-// Conduit passes frames through an EGLStream, one at a time, on its stream's goroutine.
-type Conduit interface {
-	// Take presents a frame made by [NewBuffer] in device or zero-copy memory, and returns
-	// it as the consumer sees it. The result cannot be retained.
-	Take(ctx context.Context, f *Frame) (*Frame, error)
-	// Return gives back what Take returned, once the stream's work on it is enqueued.
-	Return(ctx context.Context) error
-	// Close comes before the presented buffers are freed.
-	Close() error
-}
-
-// Timer is a [Device] that can tell when it has really done a piece of work.
-type Timer interface {
-	NewStopwatch() (Stopwatch, error)
-}
-
-// Stopwatch times what a stream is given between Start and Stop, which wait for nothing and
-// are not gathered by a [Batcher]. It may start again once it has been read, on any goroutine.
-type Stopwatch interface {
-	Start(s Stream) error
-	Stop(s Stream) error
-	// Read sets done only once the device has passed Stop. The duration is by the device's
-	// clock, and the start is matched to the CPU's.
-	Read() (start time.Time, took time.Duration, done bool, err error)
-	Close() error
 }

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/eglpipe/eglpipe/frame"
+	"github.com/eglpipe/eglpipe/internal/driver"
 )
 
 // chain is a source, or a row of steps with no queue between them. It has one goroutine
@@ -15,9 +16,9 @@ type chain struct {
 	*execution
 	tasks  []*task
 	inbox  *inbox
-	stream frame.Stream  // nil without a device
-	batch  frame.Batcher // the stream, while it gathers launches
-	owed   *receipt      // of the frames that it is working on
+	stream frame.Stream   // nil without a device
+	batch  driver.Batcher // the stream, while it gathers launches
+	owed   *receipt       // of the frames that it is working on
 
 	tracing *stepTrace // of the step at work
 	timer   *gpuTrace
@@ -87,7 +88,7 @@ func (c *chain) pass() {
 }
 
 func (c *chain) openBatch() {
-	if c.batch, _ = c.stream.(frame.Batcher); c.batch != nil {
+	if c.batch, _ = c.stream.(driver.Batcher); c.batch != nil {
 		c.batch.Gather()
 	}
 }
@@ -114,7 +115,7 @@ func (c *chain) finish() {
 			t.goDown(err)
 		}
 		// Files are finished now, whatever a stage of another chain is stuck in. A window may have pools yet.
-		if c.stopping.Err() != nil && !t.inserted && t.contract.Access != OnGL && !t.dormant && !t.node.stage.Spec().Exports {
+		if c.stopping.Err() != nil && !t.inserted && t.contract.Access != onGL && !t.dormant && !t.node.stage.Spec().Exports {
 			if err := t.closeKept(); err != nil {
 				c.record(t.node.blame(err))
 			}

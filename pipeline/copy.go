@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/eglpipe/eglpipe/frame"
+	"github.com/eglpipe/eglpipe/internal/driver"
 )
 
 // copyInto makes and counts a copy. Every copy between places is made here.
@@ -38,9 +39,9 @@ func copyOnCPU(ctx context.Context, dst, src *frame.Frame) error {
 	dst.EndWrite(frame.Fence{})
 	switch Device {
 	case dst.Memory:
-		return dst.Owner.(frame.Uploader).Upload(src)
+		return dst.Owner.(driver.Uploader).Upload(src)
 	case src.Memory:
-		return src.Owner.(frame.Downloader).Download(dst)
+		return src.Owner.(driver.Downloader).Download(dst)
 	}
 	frame.CopyPixels(dst, src)
 	return nil

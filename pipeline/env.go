@@ -17,10 +17,8 @@ type Env struct {
 	Inputs []Port
 	// Triggers brings the calls of [Run.Trigger], through every plan, to a [Spec.Triggered] stage.
 	Triggers <-chan struct{}
-	// Target is how the output of an [OnGL] stage leaves GL: eglimage, eglstream, glinterop
-	// or readback.
-	Target frame.Via
 
+	target  frame.Via // how the output of a [drawer] leaves GL
 	run     *Run
 	kept    *io.Closer
 	pool    func(input int) *frame.Pool
@@ -80,21 +78,4 @@ func Keep[T io.Closer](e *Env, open func() (T, error)) (T, error) {
 		*e.kept = kept
 	}
 	return kept, err
-}
-
-// ImageAllocator is the [Worker] of an [OnGL] stage. It makes the buffers of its own
-// eglimage edge, because an EGLImage belongs to one EGL display. Any goroutine may call
-// it, and the buffers are freed after the worker has closed.
-type ImageAllocator interface {
-	// AllocImage returns CUDA arrays if arrays is set, else a [frame.Uploader]'s buffer.
-	AllocImage(f frame.Format, arrays bool) (frame.Buffer, error)
-}
-
-// TargetAllocator is the [Worker] of an [OnGL] stage that has an output. It makes the buffers
-// that it draws on, for [Env.Target], between its start and its first frame. It finishes each
-// frame before Process returns, and the buffers are freed after it has closed.
-type TargetAllocator interface {
-	// AllocTarget returns a buffer whose frames are CUDA arrays if arrays is set, else a
-	// [frame.Downloader]'s.
-	AllocTarget(f frame.Format, arrays bool) (frame.Buffer, error)
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/eglpipe/eglpipe/frame"
+	"github.com/eglpipe/eglpipe/internal/driver"
 )
 
 // Position is a place in a file. Line is 0 where there is none, as for a graph built
@@ -96,7 +97,7 @@ var errFault = errors.New("its kernel faulted on the GPU")
 
 // blameFault returns the error of the stage whose work has broken the device, if err shows that.
 func (g *Graph) blameFault(d frame.Device, err error) *Error {
-	witness, ok := d.(frame.Witness)
+	witness, ok := d.(driver.Witness)
 	if !ok {
 		return nil
 	}
@@ -110,4 +111,21 @@ func (g *Graph) blameFault(d frame.Device, err error) *Error {
 		unless = ", unless it was that of " + strings.Join(suspects[1:], " or ") + ", which ran at the same time"
 	}
 	return g.nodes[i].blame(fmt.Errorf("%w%s: %w; check its indices and pointers, or run it under compute-sanitizer", errFault, unless, cause))
+}
+
+// KeyError blames one of a stage's keys, so that the message can give its line.
+// Validate, Plan and Open may return it, or several joined with errors.Join.
+type KeyError struct {
+	Key  string // such as "size" or "mount.facing"
+	Line int    // within the key's text, from 1; 0 blames all of it
+	Err  error
+}
+
+func (e *KeyError) Error() string { return e.Err.Error() }
+
+func (e *KeyError) Unwrap() error { return e.Err }
+
+// KeyErrorf returns a [KeyError] with a formatted cause.
+func KeyErrorf(key, format string, args ...any) error {
+	return &KeyError{Key: key, Err: fmt.Errorf(format, args...)}
 }

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"github.com/eglpipe/eglpipe/frame"
+	"github.com/eglpipe/eglpipe/internal/driver"
 )
 
 // execution is one plan at work, from its pools' making to its last frame.
@@ -94,7 +95,7 @@ func (e *execution) planAgain() {
 
 // ownerOf returns the task whose worker makes a place's buffers, or nil if none does.
 func (e *execution) ownerOf(p *place) *task {
-	if p.image != nil && p.image.access == OnGL {
+	if p.image != nil && p.image.access == onGL {
 		return e.tasks[p.image.to]
 	}
 	for s, t := range e.tasks {
@@ -168,11 +169,11 @@ func (e *execution) allocator(s *step, p *place) func(frame.Format) (frame.Buffe
 		defer catch(&err)
 		switch {
 		case p.drawn != frame.AutoVia:
-			return e.tasks[s].worker.(TargetAllocator).AllocTarget(f, p.arrays)
-		case p.image != nil && p.image.access == OnGL:
-			return e.tasks[p.image.to].worker.(ImageAllocator).AllocImage(f, p.arrays)
+			return e.tasks[s].worker.(driver.TargetAllocator).AllocTarget(f, p.arrays)
+		case p.image != nil && p.image.access == onGL:
+			return e.tasks[p.image.to].worker.(driver.ImageAllocator).AllocImage(f, p.arrays)
 		case p.image != nil:
-			return e.device.(frame.Sharer).AllocImage(f)
+			return e.device.(driver.Sharer).AllocImage(f)
 		case p.needsSharing():
 			return frame.NewBuffer(f, p.memory, align, sharedAlloc(e.device))
 		case p.memory == Host:

@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/eglpipe/eglpipe/frame"
+	"github.com/eglpipe/eglpipe/internal/driver"
 )
 
 // The waits before a restart double from the first to the longest. A source's stay short,
@@ -110,7 +110,7 @@ func (r *term) policy(n *Node, err error, byDefault bool) OnError {
 }
 
 func (r *term) brokeDevice(err error) bool {
-	witness, ok := r.device.(frame.Witness)
+	witness, ok := r.device.(driver.Witness)
 	return ok && witness.Faulted(err)
 }
 

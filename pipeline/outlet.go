@@ -57,7 +57,7 @@ func (o *outlet) send(ctx context.Context, f *frame.Frame) (copying time.Duratio
 				w.reader.chain.inbox.arrival.Signal()
 			}
 			start := time.Now()
-			if placed, err = o.in(ctx, w.place); err != nil && w.place.image != nil && w.access == OnGL {
+			if placed, err = o.in(ctx, w.place); err != nil && w.place.image != nil && w.access == onGL {
 				w.lose(f, stageDown) // the texture is its reader's
 				w.reader.goDown(err)
 				err = nil

@@ -28,7 +28,7 @@ func (l *layout) settle(s *step, op Operator) (err error) {
 	for i := range feeds {
 		feeds[i].Stage = s.node.from[i].Stage
 	}
-	c, err := op.Plan(feeds, l.machine)
+	c, err := contractOf(op, feeds, l.machine)
 	if err != nil {
 		return err
 	}
@@ -105,7 +105,7 @@ func (s *step) checkContract(spec Spec) error {
 		return errors.New("its plan has no Work")
 	case c.Join == Each && !spec.Sink:
 		return errors.New("only a sink can take each input on its own")
-	case c.Passes && (spec.Sink || c.NewSource || c.Access == OnGL):
+	case c.Passes && (spec.Sink || c.NewSource || c.Access == onGL):
 		return errors.New("a sink, a new source or a stage on GL cannot pass its input on")
 	case len(s.in) < s.arity() && c.Join != Each && (c.Join == BySequence || !c.NewSource):
 		return errors.New("it is Partial, so it must take Each input, or be a NewSource that joins ByTime or the Latest")

@@ -7,7 +7,7 @@ import (
 	"github.com/eglpipe/eglpipe/frame"
 )
 
-// placeDrawn picks what an [OnGL] step draws on. There is one such place: the first reader to
+// placeDrawn picks what an [onGL] step draws on. There is one such place: the first reader to
 // name a way that works decides, and otherwise the best way that its readers need.
 func (l *layout) placeDrawn(s *step) *place {
 	var ways []frame.Via
@@ -32,7 +32,7 @@ func (l *layout) placeDrawn(s *step) *place {
 // wayOut is the way out of GL that a link asks for, if any.
 func (k *link) wayOut() frame.Via {
 	switch {
-	case k.exports(), k.access == OnGL && (k.ask.Via != frame.EGLImage || !k.sharesImage()):
+	case k.exports(), k.access == onGL && (k.ask.Via != frame.EGLImage || !k.sharesImage()):
 		return frame.AutoVia // its via names the way into the reader
 	case k.ask.Via == frame.Direct:
 		return frame.GLInterop
@@ -43,7 +43,7 @@ func (k *link) wayOut() frame.Via {
 // sharesImage reports whether a link's reader can sample the EGLImage that its writer draws on.
 func (k *link) sharesImage() bool {
 	writer, reader := k.from.contract, k.to.contract
-	return writer.Access == OnGL && k.access == OnGL && writer.Screen == reader.Screen && writer.Screen.Images &&
+	return writer.Access == onGL && k.access == onGL && writer.screen == reader.screen && writer.screen.Images &&
 		(k.ask.Via == frame.EGLImage || k.ask.Via == frame.AutoVia && k.takesDevice())
 }
 
@@ -54,10 +54,10 @@ func (l *layout) lackOfGLToCUDA(s *step, v frame.Via) string {
 	if l.machine.GPU == nil {
 		return l.machine.briefNoGPU()
 	}
-	return s.contract.Screen.LacksToCUDA[v]
+	return s.contract.screen.LacksToCUDA[v]
 }
 
-// settleDrawn picks the hand-over of a link out of an [OnGL] step, and says whether its reader
+// settleDrawn picks the hand-over of a link out of an [onGL] step, and says whether its reader
 // takes the pixels where they are drawn.
 func (l *layout) settleDrawn(k *link) {
 	p, reader := k.from.places[0], k.to.contract
@@ -65,7 +65,7 @@ func (l *layout) settleDrawn(k *link) {
 	case k.sharesImage() && p.drawn == frame.EGLImage:
 		k.via, k.inPlace = frame.EGLImage, true
 		return
-	case k.access == OnGL:
+	case k.access == onGL:
 		l.settleVia(k)
 		k.inPlace = k.via == frame.GLInterop && p.arrays && k.takesDevice()
 		return
@@ -116,9 +116,9 @@ func (l *layout) whyNotDrawn(k *link) string {
 		return "GL draws only into its own memory"
 	case k.exports():
 		return p.String() + " cannot leave the process"
-	case k.access == OnGL && k.via == frame.EGLStream:
+	case k.access == onGL && k.via == frame.EGLStream:
 		return "CUDA is the producer of a stream into GL"
-	case k.access == OnGL && reader.Screen != k.from.contract.Screen:
+	case k.access == onGL && reader.screen != k.from.contract.screen:
 		return k.to.node.name + " draws on another EGL display"
 	case k.exit == frame.AutoVia:
 		return k.writer() + " draws for another reader"

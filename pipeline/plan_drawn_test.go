@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/eglpipe/eglpipe/frame"
+	"github.com/eglpipe/eglpipe/internal/glwork"
 	"github.com/eglpipe/eglpipe/pipeline"
 )
 
@@ -51,7 +52,7 @@ func TestWhereDrawnPixelsGo(t *testing.T) {
 		m := machine(c.machine)
 		m.Offscreen = m.Window
 		m.Offscreen.LacksToCUDA = m.Window.Lacks
-		drawer := relay{contract: pipeline.Contract{Access: pipeline.OnGL, Blocks: true, Screen: &m.Offscreen}}
+		drawer := relay{contract: pipeline.Contract{Blocks: true}, gl: glwork.Work{Screen: &m.Offscreen}}
 		untouched := relay{sink: true, contract: pipeline.Contract{Access: pipeline.Untouched}}
 		kinds := map[string]pipeline.Stage{
 			"kernel": kernel, "pointers": relay{contract: pipeline.Contract{Access: pipeline.OnDevice}}, "cpu": cpuSink,
@@ -83,7 +84,7 @@ func TestWhereDrawnPixelsGo(t *testing.T) {
 func TestAReaderThatCannotSampleAStreamGetsTheNextBest(t *testing.T) {
 	m := machine("desktop")
 	screen := screenOf(m)
-	screen.contract.Inputs = []pipeline.Needs{{NoStream: "it cannot"}}
+	screen.gl.NoStream = "it cannot"
 	g := pipeline.New()
 	g.Add("kernel", kernel, g.Add("source", markedSource(1)))
 	g.Add("screen", screen, pipeline.Edge{Stage: "kernel", Via: frame.EGLStream})

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/eglpipe/eglpipe/frame"
+	"github.com/eglpipe/eglpipe/internal/driver"
 	"github.com/eglpipe/eglpipe/internal/shm"
 )
 
@@ -90,7 +91,7 @@ func sharedAlloc(d frame.Device) frame.AllocFunc {
 		if err != nil || m == Host {
 			return b, err
 		}
-		pinner, ok := d.(frame.Pinner)
+		pinner, ok := d.(driver.Pinner)
 		if !ok {
 			return frame.Block{}, errors.Join(errors.New("this device cannot map shared memory"), b.Owner.Free())
 		}

@@ -13,13 +13,13 @@ func (l *layout) fuse() {
 			return false
 		}
 		k := s.in[0]
-		fuser, can := k.from.contract.Work.(Fuser)
-		if _, alike := s.contract.Work.(Fuser); !can || !alike || k.from.inserted {
+		first, can := k.from.contract.Work.(fuser)
+		if _, alike := s.contract.Work.(fuser); !can || !alike || k.from.inserted {
 			return false
 		}
 		why := l.barrier(k)
 		if why == "" {
-			if work, ok := fuser.Fuse(s.contract.Work); ok {
+			if work, ok := first.Fuse(s.contract.Work); ok {
 				k.from.absorb(s, work)
 				return true
 			}

@@ -38,7 +38,7 @@ func (l *layout) placePixels(s *step) {
 	if s.contract.Passes {
 		from := cmp.Or(s.in[0].staging, s.in[0].place)
 		s.places = []*place{{memory: from.memory, borrowed: true, foreign: from.foreign, shared: from.shared, arrays: from.arrays}}
-	} else if s.contract.Access == OnGL {
+	} else if s.contract.Access == onGL {
 		s.places = []*place{l.placeDrawn(s)}
 	}
 	for _, k := range s.out {
@@ -46,7 +46,7 @@ func (l *layout) placePixels(s *step) {
 		case k.exports():
 			l.settleExport(k)
 			continue
-		case s.contract.Access == OnGL:
+		case s.contract.Access == onGL:
 			l.settleDrawn(k)
 		default:
 			l.settleVia(k)
@@ -79,7 +79,7 @@ func (l *layout) settleMemory(k *link) {
 	switch {
 	case asked == frame.AutoMemory || asked == Host:
 		return
-	case asked == Device && (k.sharesImage() || k.ask.Via == frame.EGLImage && k.access == OnGL && k.to.contract.Screen.Images):
+	case asked == Device && (k.sharesImage() || k.ask.Via == frame.EGLImage && k.access == onGL && k.to.contract.screen.Images):
 		return // a texture is device memory on every backend
 	case gpu == nil:
 		k.ask.Memory, why = Host, l.machine.briefNoGPU()
@@ -142,7 +142,7 @@ func (l *layout) shared() frame.Memory {
 }
 
 func (l *layout) imageFor(k *link) *place {
-	arrays := k.access != OnGL || l.lackOfCUDAToGL(k, frame.EGLImage) == ""
+	arrays := k.access != onGL || l.lackOfCUDAToGL(k, frame.EGLImage) == ""
 	return &place{memory: Device, image: k, arrays: arrays}
 }
 
@@ -178,7 +178,7 @@ func (l *layout) suits(p *place, k *link) bool {
 	switch {
 	case p.drawn != frame.AutoVia:
 		return k.inPlace
-	case k.via == frame.EGLImage && p.borrowed && p.arrays && k.access != OnGL:
+	case k.via == frame.EGLImage && p.borrowed && p.arrays && k.access != onGL:
 		return l.refusal(p, k) == "" // the camera's own image
 	case k.via == frame.EGLImage || p.image != nil:
 		return p.image == k

@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	// MaxPoolBytes limits the memory of all the pools of one graph.
-	MaxPoolBytes = 16 << 30
+	// maxPoolBytes limits the memory of all the pools of one graph.
+	maxPoolBytes = 16 << 30
 	// rowAlign is a multiple of 64, because EGLStreams garble other pitches without an error.
 	rowAlign = 128
 )
@@ -96,8 +96,8 @@ func (l *layout) checkPoolBytes() {
 			needed>>20, of, limit>>20, most>>20))
 		l.problems = append(l.problems, l.tooLarge)
 	}
-	if gpu := l.machine.GPU; total > MaxPoolBytes {
-		refuse(total, MaxPoolBytes, "the limit is")
+	if gpu := l.machine.GPU; total > maxPoolBytes {
+		refuse(total, maxPoolBytes, "the limit is")
 	} else if gpu != nil && gpu.MemoryBytes > 0 && onGPU > gpu.MemoryBytes {
 		refuse(onGPU, gpu.MemoryBytes, "the GPU has")
 	}

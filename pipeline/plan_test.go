@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/eglpipe/eglpipe/frame"
+	"github.com/eglpipe/eglpipe/internal/glwork"
 	"github.com/eglpipe/eglpipe/internal/testkit/rig"
 	"github.com/eglpipe/eglpipe/pipeline"
 )
@@ -18,7 +19,7 @@ var (
 )
 
 func screenOf(m *pipeline.Machine) relay {
-	return relay{sink: true, contract: pipeline.Contract{Access: pipeline.OnGL, Blocks: true, Screen: &m.Window}}
+	return relay{sink: true, contract: pipeline.Contract{Blocks: true}, gl: glwork.Work{Screen: &m.Window}}
 }
 
 func machine(name string) *pipeline.Machine {

@@ -55,8 +55,8 @@ func (s *step) signature() string {
 }
 
 func (s *step) kernel() *frame.Kernel {
-	if launcher, ok := s.contract.Work.(Launcher); ok {
-		return launcher.Kernel()
+	if work, ok := s.contract.Work.(launcher); ok {
+		return work.Kernel()
 	}
 	return nil
 }

@@ -11,7 +11,7 @@ import (
 func (l *layout) settleVia(k *link) {
 	asked := k.ask.Via
 	var why string
-	if k.access == OnGL {
+	if k.access == onGL {
 		why = l.lackOfScreen(k, asked)
 		k.via = asked
 		if why != "" || asked == frame.AutoVia || asked == frame.Direct {
@@ -74,8 +74,8 @@ func (l *layout) lackOfScreen(k *link, v frame.Via) string {
 	switch {
 	case v == frame.EGLStream:
 		return l.lackOfCUDAToGL(k, v)
-	case v == frame.EGLImage && !k.to.contract.Screen.Images:
-		return k.to.contract.Screen.Renderer + " cannot share textures as EGLImages"
+	case v == frame.EGLImage && !k.to.contract.screen.Images:
+		return k.to.contract.screen.Renderer + " cannot share textures as EGLImages"
 	}
 	return ""
 }
@@ -86,14 +86,14 @@ func (l *layout) lackOfCUDAToGL(k *link, v frame.Via) string {
 		return l.machine.briefNoGPU()
 	}
 	if v == frame.EGLStream {
-		return cmp.Or(k.needs.NoStream, k.to.contract.Screen.Lacks[v], k.tooManyForStream())
+		return cmp.Or(k.to.contract.noStream, k.to.contract.screen.Lacks[v], k.tooManyForStream())
 	}
-	return k.to.contract.Screen.Lacks[v]
+	return k.to.contract.screen.Lacks[v]
 }
 
 // bestForScreen prefers the ways that copy nothing, then a copy on the GPU, then an upload.
 func (l *layout) bestForScreen(k *link) frame.Via {
-	memory, drawn := k.ask.Memory, k.from.contract.Access == OnGL
+	memory, drawn := k.ask.Memory, k.from.contract.Access == onGL
 	lent := k.from.source != nil || k.from.contract.Passes
 	if memory == frame.AutoMemory && lent {
 		memory = k.from.places[0].memory

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/eglpipe/eglpipe/frame"
+	"github.com/eglpipe/eglpipe/internal/driver"
+	"github.com/eglpipe/eglpipe/internal/glwork"
 	"github.com/eglpipe/eglpipe/pipeline"
 )
 
@@ -22,17 +24,17 @@ type screen struct {
 func (screen) Spec() pipeline.Spec { return pipeline.Spec{Type: "screen", Sink: true, Restarts: true} }
 
 func (s screen) Plan([]pipeline.Feed, *pipeline.Machine) (pipeline.Contract, error) {
-	return pipeline.Contract{Access: pipeline.OnGL, Blocks: true, Screen: &pipeline.Screen{Images: true}, Work: s}, nil
+	return pipeline.Contract{Blocks: true, Work: glwork.Work{Screen: &pipeline.Screen{Images: true}, Begin: s.start}}, nil
 }
 
-func (s screen) Start(env *pipeline.Env) (pipeline.Worker, error) {
+func (s screen) start(env *pipeline.Env, _ frame.Via) (pipeline.Worker, error) {
 	w, err := pipeline.Keep(env, func() (*window, error) {
 		s.journal.note("try window")
 		return &window{screen: s}, s.notice(s.breaks)
 	})
 	return struct {
 		pipeline.Worker
-		pipeline.ImageAllocator
+		driver.ImageAllocator
 	}{pipeline.WorkerFunc(w.draw), w}, err
 }
 

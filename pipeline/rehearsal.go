@@ -78,9 +78,9 @@ func (r *rehearsal) twin(n *Node) *Node {
 		}
 		twin.from = append(twin.from, e)
 	}
-	if sink, ok := n.stage.(Rehearser); ok {
-		twin.stage = understudy{sink.Rehearsed(), r, true}
-	} else if n.stage.Spec().Sink {
+	if spec := n.stage.Spec(); spec.Rehearsal != nil {
+		twin.stage = understudy{spec.Rehearsal, r, true}
+	} else if spec.Sink {
 		twin.stage = understudy{n.stage.(Operator), r, false}
 	}
 	return twin

@@ -33,7 +33,7 @@ func (s *step) deadline() *deadline {
 
 // ownsPools reports whether a step's worker makes buffers, which cannot outlive it.
 func (s *step) ownsPools() bool {
-	return s.contract.Access == OnGL && (!s.isSink() || slices.ContainsFunc(s.in, func(k *link) bool { return k.place.image != nil }))
+	return s.contract.Access == onGL && (!s.isSink() || slices.ContainsFunc(s.in, func(k *link) bool { return k.place.image != nil }))
 }
 
 func (t *task) policy(err error) OnError {

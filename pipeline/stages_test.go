@@ -11,6 +11,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/eglpipe/eglpipe/frame"
+	"github.com/eglpipe/eglpipe/internal/glwork"
 	"github.com/eglpipe/eglpipe/internal/testkit/rig"
 	"github.com/eglpipe/eglpipe/pipeline"
 )
@@ -42,6 +43,7 @@ func liveSource(frames int, fps float64) rig.Source {
 type relay struct {
 	contract pipeline.Contract
 	sink     bool
+	gl       glwork.Work // with a Screen, it is planned as a stage on GL
 	gpu      *lazyGPU
 	depths   []uint32 // expected in each input's mark; nil skips the checks
 	delay    time.Duration
@@ -69,6 +71,9 @@ func (r relay) Plan(in []pipeline.Feed, _ *pipeline.Machine) (pipeline.Contract,
 		}
 		return w, nil
 	})
+	if r.gl.Screen != nil {
+		c.Work = r.gl
+	}
 	return c, nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/eglpipe/eglpipe/frame"
+	"github.com/eglpipe/eglpipe/internal/driver"
 )
 
 const cpuAsked = "the backend is cpu"
@@ -35,7 +36,7 @@ func survey(stages []Stage, device frame.Device, noGPU string, vias []frame.Via,
 		gpu := device.Abilities()
 		m.GPU, m.Lacks = &gpu, map[frame.Via]string{}
 		for _, v := range vias {
-			if sharer, ok := device.(frame.Sharer); !ok {
+			if sharer, ok := device.(driver.Sharer); !ok {
 				m.Lacks[v] = "this device has no EGL"
 			} else if err := sharer.Supports(v); err != nil {
 				m.Lacks[v] = err.Error()

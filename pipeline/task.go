@@ -53,7 +53,7 @@ func (t *task) start() (err error) {
 		env.kept = new(io.Closer)
 	}
 	if !t.isSink() {
-		env.Target = t.places[0].drawn
+		env.target = t.places[0].drawn
 	}
 	if c.layout.runsOnGPU(t.step) && !t.contract.Passes {
 		t.writes = c.stream
@@ -74,7 +74,7 @@ func (t *task) start() (err error) {
 			env.Inputs[i].Via = frame.Upload
 		}
 		if !t.isSink() {
-			env.Target = frame.Readback
+			env.target = frame.Readback
 		}
 	}
 	t.watch.enter(starting)

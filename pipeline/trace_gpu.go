@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/eglpipe/eglpipe/frame"
+	"github.com/eglpipe/eglpipe/internal/driver"
 	"github.com/eglpipe/eglpipe/internal/timeline"
 )
 
@@ -17,7 +18,7 @@ const (
 // goroutine reads them afterwards. A stopwatch's failure costs its slice, and nothing else.
 type gpuTrace struct {
 	chain *chain
-	timer frame.Timer
+	timer driver.Timer
 
 	// The chain's.
 	made    int
@@ -29,14 +30,14 @@ type gpuTrace struct {
 }
 
 type lap struct {
-	watch frame.Stopwatch
+	watch driver.Stopwatch
 	slice timeline.Event // At is when it was enqueued
 	step  timeline.Event // the slice that did so
 }
 
 // newGPUTrace returns nil where there is nothing to time.
 func newGPUTrace(c *chain) *gpuTrace {
-	timer, ok := c.device.(frame.Timer)
+	timer, ok := c.device.(driver.Timer)
 	if !ok {
 		return nil
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/eglpipe/eglpipe/frame"
+	"github.com/eglpipe/eglpipe/internal/driver"
 )
 
 const (
@@ -101,7 +102,7 @@ func race[T any](ctx context.Context, t tuner, k knob, values []T, set func(*cho
 		for i, c := range options {
 			t.choices[k.key] = c
 			var err error
-			if times[i][round], err = t.time(ctx); err != nil && !errors.Is(err, frame.ErrShape) {
+			if times[i][round], err = t.time(ctx); err != nil && !errors.Is(err, driver.ErrShape) {
 				return fmt.Errorf("timing %s with %s: %w", k.subject, c.describe(k.kind), err)
 			}
 		}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/eglpipe/eglpipe/frame"
+	"github.com/eglpipe/eglpipe/internal/driver"
 	"github.com/eglpipe/eglpipe/internal/testkit/rig"
 	"github.com/eglpipe/eglpipe/pipeline"
 )
@@ -50,7 +51,7 @@ func (w pricedWorker) Process(_ context.Context, in []*frame.Frame, out *frame.F
 		return err
 	}
 	if run.shape.Block.X*run.shape.Block.Y > 256 {
-		return frame.ErrShape
+		return driver.ErrShape
 	}
 	cost := 100 * time.Microsecond
 	for saving, earned := range map[int]bool{

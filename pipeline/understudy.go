@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/eglpipe/eglpipe/frame"
+	"github.com/eglpipe/eglpipe/internal/driver"
 )
 
 // understudy takes a sink's place in a rehearsal, and reports each frame that it finishes.
@@ -16,7 +17,7 @@ type understudy struct {
 }
 
 func (u understudy) Plan(in []Feed, m *Machine) (Contract, error) {
-	c, err := u.Operator.Plan(in, m)
+	c, err := contractOf(u.Operator, in, m)
 	work := c.Work
 	if !u.harmless {
 		if c.Access != OnCPU && c.Access != OnEither {
@@ -26,7 +27,7 @@ func (u understudy) Plan(in []Feed, m *Machine) (Contract, error) {
 	}
 	c.Work = WorkFunc(func(env *Env) (Worker, error) {
 		w, err := work.Start(env)
-		images, _ := w.(ImageAllocator)
+		images, _ := w.(driver.ImageAllocator)
 		return reporting{w, images, u.rehearsal}, err
 	})
 	return c, err
@@ -34,7 +35,7 @@ func (u understudy) Plan(in []Feed, m *Machine) (Contract, error) {
 
 type reporting struct {
 	Worker
-	ImageAllocator
+	driver.ImageAllocator
 	rehearsal *rehearsal
 }
 

@@ -48,16 +48,10 @@ type namer interface {
 	Matches(name string) bool
 }
 
-// seriesWriter is a stage whose output's path stands for a [numbered.Series].
-type seriesWriter interface{ WritesSeries() }
-
 // namerOf returns the pattern in the last element of a path, if there is one. The stage reports
 // one that is wrong.
-func namerOf(n *Node, p settings.Path, name string) (_ namer, single string) {
-	if n == nil {
-		return nil, name
-	}
-	if _, ok := n.stage.(seriesWriter); ok && p.Writes {
+func namerOf(p settings.Path, name string) (_ namer, single string) {
+	if p.Series {
 		if series, err := numbered.ParseSeries(name); err == nil {
 			return series, ""
 		}
@@ -97,7 +91,7 @@ func (g *Graph) claims(skip map[*Node]bool) []claim {
 func newClaim(n *Node, p settings.Path) claim {
 	folder, name := filepath.Split(p.Name)
 	c := claim{Path: p, node: n, folder: realPath(folder)}
-	if c.counter, name = namerOf(n, p, name); c.counter != nil {
+	if c.counter, name = namerOf(p, name); c.counter != nil {
 		c.listFiles()
 	} else if info, err := os.Stat(folder + name); err != nil || info.Mode()&fs.ModeCharDevice == 0 { // all may share /dev/null
 		c.files = []string{realPath(folder + name)}

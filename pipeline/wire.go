@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/eglpipe/eglpipe/frame"
+	"github.com/eglpipe/eglpipe/internal/driver"
 )
 
 // wire is a link at work.
@@ -30,9 +31,9 @@ type wire struct {
 	verdict loss
 
 	// The reader's side.
-	reads   frame.Stream  // the reader's stream if it reads on the GPU, else nil
-	conduit frame.Conduit // of an EGLStream between two stages
-	used    *frame.Frame  // the arrived frame or its staged copy, from begin to fenced
+	reads   frame.Stream   // the reader's stream if it reads on the GPU, else nil
+	conduit driver.Conduit // of an EGLStream between two stages
+	used    *frame.Frame   // the arrived frame or its staged copy, from begin to fenced
 }
 
 func newWire(k *link, reader *task, gates map[*step]*gate) *wire {
@@ -145,11 +146,11 @@ func (w *wire) begin(ctx context.Context, f *frame.Frame) (_ *frame.Frame, err e
 	if !w.to.inserted && w.to.contract.Join != Latest { // which counts each frame once
 		w.counts.frames.Add(1)
 	}
-	if err := beginRead(ctx, w.reads, f); err != nil || w.via != frame.EGLStream || w.access == OnGL {
+	if err := beginRead(ctx, w.reads, f); err != nil || w.via != frame.EGLStream || w.access == onGL {
 		return f, err
 	}
 	if w.conduit == nil {
-		if w.conduit, err = w.reader.chain.device.(frame.Sharer).OpenConduit(f, w.reads); err != nil {
+		if w.conduit, err = w.reader.chain.device.(driver.Sharer).OpenConduit(f, w.reads); err != nil {
 			return nil, err
 		}
 	}

@@ -72,7 +72,9 @@ func (j Job) fuse() (work pipeline.Work, to frame.Format, err error) {
 			feed.View = c.View
 		}
 		ok := work == nil
-		if fuser, can := work.(pipeline.Fuser); can {
+		if fuser, can := work.(interface {
+			Fuse(pipeline.Work) (pipeline.Work, bool)
+		}); can {
 			c.Work, ok = fuser.Fuse(c.Work)
 		}
 		if work = c.Work; !ok {

@@ -20,7 +20,7 @@ func (r registered) Free() error {
 	return errors.Join(check("unpinning memory", C.ep_unregister_host(r.host)), r.owner.Free())
 }
 
-// Pin is that of [frame.Pinner].
+// Pin is that of [driver.Pinner].
 func Pin(b frame.Block, readOnly bool) (frame.Block, error) {
 	const deviceMap, onlyRead = 2, 8
 	flags := C.uint(deviceMap)

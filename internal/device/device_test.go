@@ -14,6 +14,7 @@ import (
 	"github.com/eglpipe/eglpipe/frame"
 	"github.com/eglpipe/eglpipe/internal/cuda"
 	"github.com/eglpipe/eglpipe/internal/device"
+	"github.com/eglpipe/eglpipe/internal/driver"
 	"github.com/eglpipe/eglpipe/internal/testkit/rig"
 	"github.com/eglpipe/eglpipe/pipeline"
 	operators "github.com/eglpipe/eglpipe/stages/cuda"
@@ -78,11 +79,11 @@ func TestGPUCopiesKeepEveryByte(t *testing.T) {
 			t.Cleanup(func() { ok(t, b.Owner.Free()) })
 			route = append(route, &frame.Frame{Format: format, Buffer: b})
 		}
-		add(d.(frame.Sharer).AllocImage(format))
+		add(d.(driver.Sharer).AllocImage(format))
 		for i, m := range []frame.Memory{frame.DeviceMemory, frame.ZeroCopy, frame.DeviceMemory, frame.Managed, frame.DeviceMemory} {
 			add(frame.NewBuffer(format, m, 64<<(i/2), d.Alloc))
 		}
-		add(d.(frame.Sharer).AllocImage(format))
+		add(d.(driver.Sharer).AllocImage(format))
 		add(frame.NewBuffer(format, frame.DeviceMemory, 64, d.Alloc))
 		route = append(route, got.Frame())
 		for i := range route[1:] {

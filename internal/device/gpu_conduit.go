@@ -6,6 +6,7 @@ import (
 
 	"github.com/eglpipe/eglpipe/egl"
 	"github.com/eglpipe/eglpipe/frame"
+	"github.com/eglpipe/eglpipe/internal/driver"
 )
 
 // conduit presents each frame as its [Pages].
@@ -18,7 +19,7 @@ type conduit struct {
 	seen     frame.Frame // the consumer's view
 }
 
-func (*gpu) OpenConduit(like *frame.Frame, s frame.Stream) (frame.Conduit, error) {
+func (*gpu) OpenConduit(like *frame.Frame, s frame.Stream) (driver.Conduit, error) {
 	display, err := egl.Open()
 	if err != nil {
 		return nil, err

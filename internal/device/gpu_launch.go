@@ -7,6 +7,7 @@ import (
 
 	"github.com/eglpipe/eglpipe/frame"
 	"github.com/eglpipe/eglpipe/internal/cuda"
+	"github.com/eglpipe/eglpipe/internal/driver"
 )
 
 // maxGraphs bounds a stream's graphs. It needs one for each combination of buffers that its
@@ -73,7 +74,7 @@ func (l *launcher) gridFor(fn cuda.Function, shape frame.Shape) (grid image.Poin
 		l.resident[o] = resident
 	}
 	if resident == 0 {
-		return grid, frame.ErrShape
+		return grid, driver.ErrShape
 	}
 	grid = image.Pt(ceilDiv(shape.Work.X, shape.Block.X), ceilDiv(shape.Work.Y, shape.Block.Y))
 	if most := shape.Waves * resident; most > 0 {

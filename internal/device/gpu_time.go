@@ -7,6 +7,7 @@ import (
 
 	"github.com/eglpipe/eglpipe/frame"
 	"github.com/eglpipe/eglpipe/internal/cuda"
+	"github.com/eglpipe/eglpipe/internal/driver"
 )
 
 const (
@@ -96,7 +97,7 @@ type stopwatch struct {
 	start, stop cuda.Event
 }
 
-func (d *gpu) NewStopwatch() (_ frame.Stopwatch, err error) {
+func (d *gpu) NewStopwatch() (_ driver.Stopwatch, err error) {
 	w := &stopwatch{clock: &d.clock}
 	if w.start, err = cuda.NewTimedEvent(); err == nil {
 		w.stop, err = cuda.NewTimedEvent()

@@ -13,6 +13,7 @@ import (
 
 	"github.com/eglpipe/eglpipe/frame"
 	"github.com/eglpipe/eglpipe/internal/cuda"
+	"github.com/eglpipe/eglpipe/internal/driver"
 )
 
 //go:embed mark.ptx
@@ -36,7 +37,7 @@ type watch struct {
 	args  [2]uint64
 }
 
-func (d *gpu) Watch(stage string) (_ frame.Watch, err error) {
+func (d *gpu) Watch(stage string) (_ driver.Watch, err error) {
 	w := &watch{turns: &d.turns, word: new(atomic.Uint64)}
 	if d.abilities.MapHost {
 		if w.mark, err = d.Load(markKernel); err != nil {

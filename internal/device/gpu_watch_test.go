@@ -6,9 +6,9 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/eglpipe/eglpipe/frame"
 	"github.com/eglpipe/eglpipe/internal/cuda"
 	"github.com/eglpipe/eglpipe/internal/device"
+	"github.com/eglpipe/eglpipe/internal/driver"
 	"github.com/eglpipe/eglpipe/internal/testkit/rig"
 	"github.com/eglpipe/eglpipe/internal/testkit/tegra"
 )
@@ -25,14 +25,14 @@ func TestOnlyWorkUnderWayIsSuspected(t *testing.T) {
 	must(err)
 	s, err := d.NewStream()
 	must(err)
-	a, errA := frame.WatchFor(d, "a")
-	b, errB := frame.WatchFor(d, "b")
+	a, errA := driver.WatchFor(d, "a")
+	b, errB := driver.WatchFor(d, "b")
 	must(errA, errB)
 	expect := func(status cuda.Status, want ...string) {
 		t.Helper()
 		fence, err := s.Signal()
 		must(err, fence.Wait(t.Context(), nil))
-		if got, _ := d.(frame.Witness).Suspects(fmt.Errorf("waiting: %w", status)); !slices.Equal(got, want) {
+		if got, _ := d.(driver.Witness).Suspects(fmt.Errorf("waiting: %w", status)); !slices.Equal(got, want) {
 			t.Errorf("after error %d the suspects are %q, not %q", int(status), got, want)
 		}
 	}

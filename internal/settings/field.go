@@ -14,6 +14,7 @@
 //	path:"true"      a file's name, relative to the file that holds it
 //	writes:"true"    the path is written, so no other key of the graph may name its files
 //	numbered:"true"  the path may hold a counter such as %05d
+//	series:"true"    the path may hold {n} and {time}, and goes on in parts
 //	secret:"true"    the text is shown in no message
 //	code:"true"      the text is a program, in which ${NAME} is no variable
 //
@@ -34,15 +35,15 @@ const Auto = -1
 
 // field is one key of a struct.
 type field struct {
-	key, doc, byDefault string
-	required, path      bool
-	writes, numbered    bool
-	auto, bools         bool
-	secret, code        bool
-	min, max            string
-	enum                []string
-	index               []int
-	typ                 reflect.Type
+	key, doc, byDefault      string
+	required, path           bool
+	writes, numbered, series bool
+	auto, bools              bool
+	secret, code             bool
+	min, max                 string
+	enum                     []string
+	index                    []int
+	typ                      reflect.Type
 }
 
 // fieldsOf lists the keys of t in the order of their declaration. Only structs have any.
@@ -59,7 +60,7 @@ func fieldsOf(t reflect.Type) []field {
 			fields = append(fields, field{
 				key: key, doc: f.Tag.Get("doc"), byDefault: f.Tag.Get("default"),
 				required: f.Tag.Get("required") == "true", path: f.Tag.Get("path") == "true",
-				writes: f.Tag.Get("writes") == "true", numbered: f.Tag.Get("numbered") == "true",
+				writes: f.Tag.Get("writes") == "true", numbered: f.Tag.Get("numbered") == "true", series: f.Tag.Get("series") == "true",
 				auto: f.Tag.Get("auto") == "true", bools: f.Tag.Get("bools") == "true",
 				secret: f.Tag.Get("secret") == "true", code: f.Tag.Get("code") == "true",
 				min: f.Tag.Get("min"), max: f.Tag.Get("max"),

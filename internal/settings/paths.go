@@ -10,16 +10,16 @@ import (
 
 // Path is one value of a field with the path tag.
 type Path struct {
-	Key              string // as in a [Problem]
-	Name             string
-	Writes, Numbered bool
+	Key                      string // as in a [Problem]
+	Name                     string
+	Writes, Numbered, Series bool
 }
 
 // Paths lists the paths that are set in a struct, or a pointer to one, ordered by key.
 func Paths(v any) (paths []Path) {
 	field{}.eachText(reflect.ValueOf(v), "", func(f field, key, text string) {
 		if f.path {
-			paths = append(paths, Path{key, text, f.writes, f.numbered})
+			paths = append(paths, Path{key, text, f.writes, f.numbered, f.series})
 		}
 	})
 	slices.SortFunc(paths, func(a, b Path) int { return strings.Compare(a.Key, b.Key) })

@@ -17,7 +17,7 @@ import (
 // Blackbox writes its inputs' frames, camera models and results, with the config and the plan, to
 // MCAP files that survive a crash.
 type Blackbox struct {
-	Path        string         `key:"path" required:"true" path:"true" writes:"true" doc:"A name that ends in .mcap. It may hold {n}, the next unused number, and {time}, the file's start in UTC; then each event has its own file. No file is ever replaced. Folders are made as needed."`
+	Path        string         `key:"path" required:"true" path:"true" writes:"true" series:"true" doc:"A name that ends in .mcap. It may hold {n}, the next unused number, and {time}, the file's start in UTC; then each event has its own file. No file is ever replaced. Folders are made as needed."`
 	Codec       Codec          `key:"codec" default:"lossless" doc:"How pictures are stored. Only lossless ones replay to the same results."`
 	Quality     int            `key:"quality" min:"1" max:"100" default:"90" doc:"The quality of a JPEG."`
 	Compression Compression    `key:"compression" default:"none" doc:"Packs the file's chunks, which loses nothing and takes processor time."`
@@ -74,9 +74,6 @@ func (b Blackbox) Spec() pipeline.Spec {
 
 // ringed reports whether only the time around events is written.
 func (b Blackbox) ringed() bool { return b.Trigger != "" || b.Before != nil }
-
-// WritesSeries tells validation that the path stands for many files, which it keeps off the graph's others.
-func (Blackbox) WritesSeries() {}
 
 // Validate checks the path, the memory, and which keys go together.
 func (b Blackbox) Validate() error {

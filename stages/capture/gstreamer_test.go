@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/eglpipe/eglpipe/internal/codecs"
 	"github.com/eglpipe/eglpipe/internal/gst"
 )
 
@@ -53,7 +54,7 @@ func TestBadFragments(t *testing.T) {
 
 func TestCodecsSayWhatToInstall(t *testing.T) {
 	const child = "EGLPIPE_TEST_NO_PLUGINS"
-	report := Codecs()
+	report := codecs.Installed()
 	if os.Getenv(child) == "" {
 		if h264 := report.Codecs[0]; report.GStreamer != gst.Version() || !h264.Present || h264.Package != "" {
 			t.Errorf("got %+v", report)

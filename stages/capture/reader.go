@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/eglpipe/eglpipe/frame"
+	"github.com/eglpipe/eglpipe/internal/codecs"
 	"github.com/eglpipe/eglpipe/internal/gst"
 	"github.com/eglpipe/eglpipe/internal/sourcekeys"
 	"github.com/eglpipe/eglpipe/pipeline"
@@ -269,7 +270,7 @@ func (r *reader) restart() error {
 	return nil
 }
 
-func (r *reader) explain(err error) error { return fmt.Errorf("%s: %w", r.name, advise(err)) }
+func (r *reader) explain(err error) error { return fmt.Errorf("%s: %w", r.name, codecs.Advise(err)) }
 
 func (r *reader) warn(text string) {
 	if r.warnings++; r.warnings <= maxWarnings {

@@ -12,7 +12,7 @@ import (
 	"github.com/eglpipe/eglpipe/frame"
 	"github.com/eglpipe/eglpipe/internal/testkit/rig"
 	"github.com/eglpipe/eglpipe/pipeline"
-	"github.com/eglpipe/eglpipe/stages/cuda/kernels"
+	"github.com/eglpipe/eglpipe/stages/cuda/internal/kernels"
 )
 
 // loadLog notes which kernels a device is asked for.

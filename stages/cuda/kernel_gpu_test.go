@@ -14,6 +14,7 @@ import (
 
 	"github.com/eglpipe/eglpipe/frame"
 	"github.com/eglpipe/eglpipe/internal/device"
+	"github.com/eglpipe/eglpipe/internal/driver"
 	"github.com/eglpipe/eglpipe/internal/process"
 	"github.com/eglpipe/eglpipe/internal/testkit"
 	"github.com/eglpipe/eglpipe/internal/testkit/rig"
@@ -148,7 +149,7 @@ var errBroken = errors.New("broken")
 // witness is a CPU whose stage "noticer" finds it broken by two others.
 type witness struct {
 	frame.Device
-	frame.Witness
+	driver.Witness
 }
 
 func (witness) Faulted(err error) bool { return errors.Is(err, errBroken) }
@@ -214,7 +215,7 @@ func BenchmarkKernel(b *testing.B) {
 		})
 	}
 	measure("copy", func() error { return s.Copy(out, in) })
-	watch, err := frame.WatchFor(d, "mine")
+	watch, err := driver.WatchFor(d, "mine")
 	must(err)
 	measure("watch", func() error { return errors.Join(watch.Begin(b.Context(), s), watch.End(b.Context(), s)) })
 	for name, body := range map[string]string{

@@ -7,6 +7,7 @@ import (
 	"image"
 
 	"github.com/eglpipe/eglpipe/frame"
+	"github.com/eglpipe/eglpipe/internal/driver"
 	"github.com/eglpipe/eglpipe/pipeline"
 	"github.com/eglpipe/eglpipe/stages/cuda/internal/usercode"
 )
@@ -106,7 +107,7 @@ func (w kernelWork) start(env *pipeline.Env, all loadedKernels) (pipeline.Worker
 	if err != nil {
 		return nil, err
 	}
-	watch, err := frame.WatchFor(env.Device, env.Name)
+	watch, err := driver.WatchFor(env.Device, env.Name)
 	if err != nil {
 		return nil, err
 	}

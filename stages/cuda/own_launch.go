@@ -10,6 +10,7 @@ import (
 	"unsafe"
 
 	"github.com/eglpipe/eglpipe/frame"
+	"github.com/eglpipe/eglpipe/internal/driver"
 	"github.com/eglpipe/eglpipe/pipeline"
 )
 
@@ -30,7 +31,7 @@ func Launch[A any](k *frame.Kernel, prepare func(args *A, in []*frame.Frame, out
 		if !env.Device.Abilities().CUDA {
 			return nil, fmt.Errorf("the kernel %s needs a GPU; let Plan give other work where Machine.GPU is nil", k.Name)
 		}
-		watch, err := frame.WatchFor(env.Device, env.Name)
+		watch, err := driver.WatchFor(env.Device, env.Name)
 		if err != nil {
 			return nil, err
 		}

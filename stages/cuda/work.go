@@ -61,7 +61,7 @@ func viewBehind(in pipeline.Feed, back frame.Matrix, size image.Point) *frame.Vi
 // sampling is the [pipeline.Work] of one job.
 type sampling struct{ job sampler.Job }
 
-// Fuse implements [pipeline.Fuser].
+// Fuse gives the planner the work of this stage and the next in one pass, if the picture allows it.
 func (s sampling) Fuse(next pipeline.Work) (pipeline.Work, bool) {
 	then, ok := next.(sampling)
 	if ok {
@@ -70,7 +70,7 @@ func (s sampling) Fuse(next pipeline.Work) (pipeline.Work, bool) {
 	return then, ok
 }
 
-// Kernel implements [pipeline.Launcher].
+// Kernel tells the planner that the worker makes this one launch a frame, which it may tune.
 func (s sampling) Kernel() *frame.Kernel {
 	if back, ok := s.job.Moves(); ok {
 		return ops.Find[moveArgs]("move", moveKernel(back))

@@ -13,6 +13,7 @@ import (
 	"github.com/eglpipe/eglpipe/frame"
 	"github.com/eglpipe/eglpipe/internal/device"
 	"github.com/eglpipe/eglpipe/internal/enum"
+	"github.com/eglpipe/eglpipe/internal/glwork"
 	"github.com/eglpipe/eglpipe/pipeline"
 	"github.com/eglpipe/eglpipe/stages/cuda"
 )
@@ -42,13 +43,10 @@ func (w WindowMode) String() string { return enum.Name(w) }
 // Spec implements [pipeline.Stage].
 func (d Display) Spec() pipeline.Spec {
 	return pipeline.Spec{
-		Type: "display", Sink: true, Restarts: true, Device: device.Open, Survey: d.survey,
+		Type: "display", Sink: true, Restarts: true, Device: device.Open, Survey: d.survey, Rehearsal: Display{Window: Never},
 		Doc: "Shows frames in a window, or draws them offscreen. Closing the window, Esc or Q stops the run.",
 	}
 }
-
-// Rehearsed implements [pipeline.Rehearser].
-func (Display) Rehearsed() pipeline.Operator { return Display{Window: Never} }
 
 // Validate checks what the tags cannot.
 func (d Display) Validate() error {
@@ -64,12 +62,13 @@ func (d Display) Plan(in []pipeline.Feed, m *pipeline.Machine) (pipeline.Contrac
 	if err != nil {
 		return pipeline.Contract{}, err
 	}
-	c := pipeline.Contract{Access: pipeline.OnGL, Blocks: true, Inputs: []pipeline.Needs{needs}, Screen: &m.Offscreen}
+	c := pipeline.Contract{Blocks: true, Inputs: []pipeline.Needs{needs}}
+	work := glwork.Work{Screen: &m.Offscreen}
 	windowed := d.Window != Never && m.Window.Absent == ""
 	offscreen, notice := "offscreen, drawn by "+m.Offscreen.Renderer, ""
 	switch {
 	case windowed:
-		c.Screen, c.Notes = &m.Window, []string{"a window, drawn by " + m.Window.Renderer}
+		work.Screen, c.Notes = &m.Window, []string{"a window, drawn by " + m.Window.Renderer}
 	case d.Window == Always:
 		return c, pipeline.KeyErrorf("window", "cannot open a window: %s; window: auto would draw offscreen", m.Window.Absent)
 	case m.Offscreen.Absent != "":
@@ -82,7 +81,8 @@ func (d Display) Plan(in []pipeline.Feed, m *pipeline.Machine) (pipeline.Contrac
 	default:
 		c.Fallbacks = []string{offscreen + ", because " + m.Window.Absent}
 	}
-	c.Work = pipeline.WorkFunc(func(env *pipeline.Env) (pipeline.Worker, error) { return d.start(env, windowed, notice) })
+	work.Begin = func(env *pipeline.Env, _ frame.Via) (pipeline.Worker, error) { return d.start(env, windowed, notice) }
+	c.Work = work
 	return c, nil
 }
 

@@ -116,7 +116,7 @@ func (i sharedImage) Upload(src *frame.Frame) error {
 	return i.Image.Upload(src.Planes[0].Data, src.Planes[0].Pitch)
 }
 
-// AllocImage makes a worker a [pipeline.ImageAllocator].
+// AllocImage makes a worker a [driver.ImageAllocator].
 func (s *screen) AllocImage(f frame.Format, arrays bool) (frame.Buffer, error) {
 	maker, err := s.images()
 	if err != nil {

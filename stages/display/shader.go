@@ -6,6 +6,7 @@ import (
 
 	"github.com/eglpipe/eglpipe/frame"
 	"github.com/eglpipe/eglpipe/internal/device"
+	"github.com/eglpipe/eglpipe/internal/glwork"
 	"github.com/eglpipe/eglpipe/pipeline"
 	"github.com/eglpipe/eglpipe/stages/cuda"
 )
@@ -66,20 +67,21 @@ func (s Shader) Plan(in []pipeline.Feed, m *pipeline.Machine) (pipeline.Contract
 	if err != nil {
 		return pipeline.Contract{}, err
 	}
+	work := glwork.Work{Screen: &m.Offscreen}
 	if call := text.beyondExternal(); call != "" {
-		needs.NoStream = "the shader calls " + call + ", which the texture of an EGLStream lacks"
+		work.NoStream = "the shader calls " + call + ", which the texture of an EGLStream lacks"
 	}
 	from, to := in[0].Format.Size, s.Size
 	if to == (image.Point{}) {
 		to = from
 	}
+	work.Begin = func(env *pipeline.Env, target frame.Via) (pipeline.Worker, error) {
+		return s.start(env, setting{from: from, to: to, in: env.Inputs[0].Via, out: target})
+	}
 	return pipeline.Contract{
-		Access: pipeline.OnGL, Screen: &m.Offscreen, Blocks: true, Inputs: []pipeline.Needs{needs},
+		Work: work, Blocks: true, Inputs: []pipeline.Needs{needs},
 		Format: frame.Format{Pixel: frame.RGBA, Size: to}, View: stretched(in[0].View, from, to),
 		Notes: []string{"drawn by " + m.Offscreen.Renderer},
-		Work: pipeline.WorkFunc(func(env *pipeline.Env) (pipeline.Worker, error) {
-			return s.start(env, setting{from: from, to: to, in: env.Inputs[0].Via, out: env.Target})
-		}),
 	}, nil
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/go-gl/gl/v3.1/gles2"
 
 	"github.com/eglpipe/eglpipe/frame"
+	"github.com/eglpipe/eglpipe/internal/driver"
 	"github.com/eglpipe/eglpipe/pipeline"
 	"github.com/eglpipe/eglpipe/stages/cuda"
 )
@@ -67,20 +68,21 @@ func (p *pass) draw(ctx context.Context, s *screen, out *frame.Frame) error {
 type shading struct {
 	*screen
 	env     *pipeline.Env
+	out     frame.Via
 	intake  intake
 	pass    *pass
 	nearest bool
 	entered bool
 }
 
-var _ pipeline.TargetAllocator = (*shading)(nil)
+var _ driver.TargetAllocator = (*shading)(nil)
 
 func (s Shader) start(env *pipeline.Env, in setting) (pipeline.Worker, error) {
 	screen, err := pipeline.Keep(env, openOffscreen)
 	if err != nil {
 		return nil, err
 	}
-	w := &shading{screen: screen, env: env, nearest: s.Filter == cuda.Nearest}
+	w := &shading{screen: screen, env: env, out: in.out, nearest: s.Filter == cuda.Nearest}
 	err = screen.with(func() (err error) {
 		if err := checkSize(in.from); err != nil {
 			return err
@@ -100,7 +102,7 @@ func (s Shader) start(env *pipeline.Env, in setting) (pipeline.Worker, error) {
 }
 
 func (w *shading) AllocTarget(f frame.Format, arrays bool) (frame.Buffer, error) {
-	return w.allocTarget(f.Size, w.env.Target, arrays)
+	return w.allocTarget(f.Size, w.out, arrays)
 }
 
 func (w *shading) enter() (err error) {

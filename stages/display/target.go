@@ -61,7 +61,7 @@ func (t *textureTarget) begin() error {
 
 func (*textureTarget) end(context.Context, *frame.Plane) error { return nil }
 
-// Download implements [frame.Downloader].
+// Download implements [driver.Downloader].
 func (t *textureTarget) Download(dst *frame.Frame) error {
 	size, to := t.page.size(), &dst.Planes[0]
 	gles2.BindFramebuffer(gles2.FRAMEBUFFER, t.page.name)

@@ -8,6 +8,7 @@ import (
 	"github.com/go-gl/gl/v3.1/gles2"
 
 	"github.com/eglpipe/eglpipe/frame"
+	"github.com/eglpipe/eglpipe/internal/driver"
 	"github.com/eglpipe/eglpipe/pipeline"
 )
 
@@ -23,7 +24,7 @@ type worker struct {
 	window *window
 }
 
-var _ pipeline.ImageAllocator = (*worker)(nil)
+var _ driver.ImageAllocator = (*worker)(nil)
 
 func (d Display) start(env *pipeline.Env, windowed bool, notice string) (pipeline.Worker, error) {
 	s, err := pipeline.Keep(env, func() (*screen, error) { return d.open(env, windowed, notice) })

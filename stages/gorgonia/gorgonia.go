@@ -13,6 +13,7 @@ import (
 
 	"github.com/eglpipe/eglpipe/frame"
 	"github.com/eglpipe/eglpipe/internal/device"
+	"github.com/eglpipe/eglpipe/internal/driver"
 	"github.com/eglpipe/eglpipe/pipeline"
 	"github.com/eglpipe/eglpipe/stages/cuda"
 )
@@ -84,7 +85,7 @@ func stretched(v *frame.View, from, to image.Point) *frame.View {
 }
 
 func (s Stage) start(env *pipeline.Env) (pipeline.Worker, error) {
-	watch, err := frame.WatchFor(env.Device, env.Name)
+	watch, err := driver.WatchFor(env.Device, env.Name)
 	if err != nil {
 		return nil, err
 	}

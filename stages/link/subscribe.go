@@ -16,6 +16,7 @@ import (
 	"github.com/eglpipe/eglpipe/egl"
 	"github.com/eglpipe/eglpipe/frame"
 	"github.com/eglpipe/eglpipe/internal/device"
+	"github.com/eglpipe/eglpipe/internal/driver"
 	"github.com/eglpipe/eglpipe/internal/framemsg"
 	"github.com/eglpipe/eglpipe/internal/monotonic"
 	"github.com/eglpipe/eglpipe/internal/unixsock"
@@ -56,7 +57,7 @@ func (s Subscribe) Open(_ context.Context, env *pipeline.SourceEnv) (pipeline.Re
 		r.hello.GPU = env.Device.Abilities().CUDA
 	}
 	if env.Alloc != nil && !env.Unpinned {
-		r.pinner, _ = env.Device.(frame.Pinner)
+		r.pinner, _ = env.Device.(driver.Pinner)
 	}
 	return r, nil
 }
@@ -66,8 +67,8 @@ type reader struct {
 	Subscribe
 	log     *slog.Logger
 	hello   wire.Message
-	pinner  frame.Pinner // nil if shared memory is not to be mapped for the GPU
-	session *session     // nil while there is no publisher
+	pinner  driver.Pinner // nil if shared memory is not to be mapped for the GPU
+	session *session      // nil while there is no publisher
 
 	stream   *framemsg.Stream
 	onGPU    bool

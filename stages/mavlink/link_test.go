@@ -105,7 +105,7 @@ func TestAPlanStatesItsDefaultsAndSendsNothing(t *testing.T) {
 	if !strings.Contains(notes, "belly has no mount") || strings.Contains(notes, "nose") || !strings.Contains(notes, "px4 as component 191 of system 1") {
 		t.Errorf("the notes are %q", notes)
 	}
-	if _, runs := g.Stage("out").(pipeline.Rehearser); runs {
+	if g.Stage("out").Spec().Rehearsal != nil {
 		t.Error("tune would run the stage")
 	}
 	must(t, socket.SetReadDeadline(time.Now().Add(50*time.Millisecond)))

@@ -17,7 +17,7 @@ import (
 
 // Record writes frames to video files that survive a crash.
 type Record struct {
-	Path      string         `key:"path" required:"true" path:"true" writes:"true" doc:"A name that ends in .mp4 or .mkv. It may hold {n}, the next unused number, and {time}, the file's start in UTC. Folders are made as needed."`
+	Path      string         `key:"path" required:"true" path:"true" writes:"true" series:"true" doc:"A name that ends in .mp4 or .mkv. It may hold {n}, the next unused number, and {time}, the file's start in UTC. Folders are made as needed."`
 	Overwrite bool           `key:"overwrite" doc:"Replace the file of an earlier run, where the path has neither {n} nor {time}."`
 	Segment   time.Duration  `key:"segment" min:"100ms" doc:"Start a new file at this interval."`
 	MaxDisk   string         `key:"max_disk" doc:"The most bytes that this stage's files may take, such as 10G or 500M. Its oldest are removed, also those of earlier runs."`
@@ -34,9 +34,6 @@ func (r Record) Spec() pipeline.Spec {
 		Doc: "Records MP4 or Matroska that survives a crash: one file, segments, or a clip for each event.",
 	})
 }
-
-// WritesSeries tells validation that the path stands for many files, which it keeps off the graph's others.
-func (Record) WritesSeries() {}
 
 // Validate checks the path, the budget, and which keys go together.
 func (r Record) Validate() error {

@@ -3,7 +3,7 @@
 // here belongs to that worker's goroutine.
 package ops
 
-// #cgo CPPFLAGS: -I${SRCDIR}/../../kernels
+// #cgo CPPFLAGS: -I${SRCDIR}/../kernels
 // #cgo CXXFLAGS: -std=c++17 -O3 -g0 -fno-exceptions -fno-rtti
 // #include <stdlib.h>
 // #include "registry.h"
@@ -18,7 +18,7 @@ import (
 
 	"github.com/eglpipe/eglpipe/frame"
 	"github.com/eglpipe/eglpipe/pipeline"
-	_ "github.com/eglpipe/eglpipe/stages/cuda/kernels" // so that an edit to machine.h rebuilds this package
+	_ "github.com/eglpipe/eglpipe/stages/cuda/internal/kernels" // so that an edit to machine.h rebuilds this package
 )
 
 //go:embed ptx/*.ptx

@@ -1,6 +1,6 @@
 package sampler
 
-// #cgo CPPFLAGS: -I${SRCDIR}/../../kernels
+// #cgo CPPFLAGS: -I${SRCDIR}/../kernels
 // #cgo CXXFLAGS: -std=c++17 -O2 -g0 -fno-exceptions -fno-rtti
 // #include "cpu.h"
 import "C"
@@ -12,7 +12,7 @@ import (
 	"unsafe"
 
 	"github.com/eglpipe/eglpipe/frame"
-	"github.com/eglpipe/eglpipe/stages/cuda/kernels"
+	"github.com/eglpipe/eglpipe/stages/cuda/internal/kernels"
 )
 
 // Launcher runs one job on frame after frame.

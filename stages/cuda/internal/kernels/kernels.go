@@ -1,5 +1,4 @@
-// Package kernels holds the source of the image kernels and the PTX built from it. It is
-// read-only data for the operators of package cuda, and not meant for other programs.
+// Package kernels holds the source of the image kernels and the PTX built from it. It is read-only data.
 package kernels
 
 import "embed"

@@ -1,8 +1,12 @@
-package frame
+package driver
 
-import "context"
+import (
+	"context"
 
-// Witness is a [Device] that can tell whose work has faulted. After a fault on a GPU, every call
+	"github.com/eglpipe/eglpipe/frame"
+)
+
+// Witness is a [frame.Device] that can tell whose work has faulted. After a fault on a GPU, every call
 // in the process fails alike, so the first to notice is seldom the one to blame.
 type Witness interface {
 	Watch(stage string) (Watch, error)
@@ -15,13 +19,13 @@ type Witness interface {
 
 // Watch marks where a stage's work stands in its stream.
 type Watch interface {
-	Begin(ctx context.Context, s Stream) error
-	End(ctx context.Context, s Stream) error
+	Begin(ctx context.Context, s frame.Stream) error
+	End(ctx context.Context, s frame.Stream) error
 }
 
 // WatchFor returns a watch that has a run name this stage if the work between Begin and End faults.
 // It does nothing on a device that is no [Witness].
-func WatchFor(d Device, stage string) (Watch, error) {
+func WatchFor(d frame.Device, stage string) (Watch, error) {
 	if w, ok := d.(Witness); ok {
 		return w.Watch(stage)
 	}
@@ -30,5 +34,5 @@ func WatchFor(d Device, stage string) (Watch, error) {
 
 type unwatched struct{}
 
-func (unwatched) Begin(context.Context, Stream) error { return nil }
-func (unwatched) End(context.Context, Stream) error   { return nil }
+func (unwatched) Begin(context.Context, frame.Stream) error { return nil }
+func (unwatched) End(context.Context, frame.Stream) error   { return nil }

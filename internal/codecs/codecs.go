@@ -1,4 +1,6 @@
-package capture
+// Package codecs knows which GStreamer plugin reads what, and which Debian package has it. Any
+// goroutine may call it.
+package codecs
 
 import (
 	"errors"
@@ -9,8 +11,8 @@ import (
 	"github.com/eglpipe/eglpipe/internal/gst"
 )
 
-// CodecReport says what the installed GStreamer can read.
-type CodecReport struct {
+// Report says what the installed GStreamer can read.
+type Report struct {
 	GStreamer string  `json:"gstreamer"`         // its version
 	Problem   string  `json:"problem,omitempty"` // why it does not start
 	Codecs    []Codec `json:"codecs"`
@@ -54,9 +56,9 @@ var abilities = []struct {
 	{"the basic elements", "", basePlugins, []string{"appsink", "appsrc", "decodebin", "videoconvert", "videotestsrc"}},
 }
 
-// Codecs reports which decoders are installed, and how to get those that are not.
-func Codecs() CodecReport {
-	report := CodecReport{GStreamer: gst.Version()}
+// Installed reports which decoders are installed, and how to get those that are not.
+func Installed() Report {
+	report := Report{GStreamer: gst.Version()}
 	if err := gst.Init(); err != nil {
 		report.Problem = err.Error()
 	}
@@ -73,8 +75,8 @@ func Codecs() CodecReport {
 	return report
 }
 
-// advise adds the package to install to an error about a missing plugin.
-func advise(err error) error {
+// Advise adds the package to install to an error about a missing plugin.
+func Advise(err error) error {
 	missing, ok := errors.AsType[*gst.MissingError](err)
 	if !ok {
 		return err
