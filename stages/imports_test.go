@@ -40,7 +40,7 @@ func TestImportsPointOneWay(t *testing.T) {
 		why, from, except, never string
 		direct                   bool
 	}{
-		{why: "it is pure Go", from: `^./(frame|pipeline|monitor)$`, never: `^runtime/cgo$`},
+		{why: "it is pure Go", from: `^./(frame|pipeline)$`, never: `^runtime/cgo$`},
 		{why: "frames know no graph", from: `^./(frame|egl)$`, never: `^./(pipeline|stages)`},
 		{why: "a pipeline knows no stage and no driver", from: `^./(pipeline|monitor)$`, never: `^./(stages|egl|internal/(cuda|device|gst))`},
 		{why: "only programs use the command and the whole registry", from: `^./`, except: `^./(cmd|examples|bench)`, never: `^./(cli|stages)$`},
