@@ -26,20 +26,20 @@ const (
 
 // Control is something of a camera that can be set.
 type Control struct {
-	Name    string  `json:"name"`
-	Kind    Kind    `json:"kind"`
-	Min     float64 `json:"min"`
-	Max     float64 `json:"max"`
-	Step    float64 `json:"step,omitempty"`
-	Default float64 `json:"default"`
-	Entries []Entry `json:"entries,omitempty"` // of a menu
-	ID      uint32  `json:"-"`                 // V4L2's
+	Name    string
+	Kind    Kind
+	Min     float64
+	Max     float64
+	Step    float64
+	Default float64
+	Entries []Entry // of a menu
+	ID      uint32  // V4L2's
 }
 
 // Entry is one choice of a menu.
 type Entry struct {
-	Name  string `json:"name"`
-	Value int    `json:"value"`
+	Name  string
+	Value int
 }
 
 // Slug spells a label as v4l2-ctl does: "White Balance, Automatic" is white_balance_automatic.

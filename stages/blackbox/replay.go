@@ -7,17 +7,16 @@ import (
 	"time"
 
 	"github.com/eglpipe/eglpipe/frame"
-	"github.com/eglpipe/eglpipe/internal/sourcekeys"
 	"github.com/eglpipe/eglpipe/pipeline"
 )
 
-// Replay plays one stage of a black box, or one image topic of a ROS 2 bag. The keys that it shares
-// with every source, which are those of capture.Common, override what is recorded.
+// Replay plays one stage of a black box, or one image topic of a ROS 2 bag. The keys of [Common]
+// override what is recorded.
 type Replay struct {
 	Path     string `key:"path" required:"true" path:"true" doc:"A black box or a ROS 2 bag: an .mcap file, or a folder of them."`
 	Topic    string `key:"topic" default:"the only one with pictures" doc:"The name of the recorded stage. In another tool's bag, an image topic, or a part of its name such as cam for /cam/image_raw."`
 	Realtime bool   `key:"realtime" doc:"Pace the frames by their capture times, and treat the source as live."`
-	sourcekeys.Common
+	Common
 	// BagTimeOffset is the time_offset of the source that the replay stands in for. It is added only
 	// in another tool's bag, since a black box's times include it.
 	BagTimeOffset time.Duration

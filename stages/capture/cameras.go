@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/eglpipe/eglpipe/internal/control"
 	"github.com/eglpipe/eglpipe/internal/gst"
 	"github.com/eglpipe/eglpipe/internal/v4l2"
 )
@@ -23,9 +22,6 @@ type CameraInfo struct {
 	Controls []Control         `json:"controls,omitempty"`
 	Problem  string            `json:"problem,omitempty"` // why it cannot be opened, and what to do
 }
-
-// Control is one of the driver's own controls, with its range.
-type Control = control.Control
 
 // Mode is one way in which a camera can capture.
 type Mode struct {
@@ -84,11 +80,11 @@ func describeCameras(nodes []node) []CameraInfo {
 			if slices.ContainsFunc(cameras, func(c CameraInfo) bool { return c.Device == "libcamera" }) {
 				continue
 			}
-			if info.Device, info.Controls = "libcamera", libcameraControls(); !gst.Has(libcameraElement) {
+			if info.Device, info.Controls = "libcamera", describeControls(libcameraControls()); !gst.Has(libcameraElement) {
 				info.Problem = "apt-get install gstreamer1.0-libcamera"
 			}
 		default:
-			info.Keys, info.Controls = keysOf(n.Controls), n.Controls
+			info.Keys, info.Controls = keysOf(n.Controls), describeControls(n.Controls)
 			for _, m := range n.Modes {
 				info.Modes = append(info.Modes, describeMode(m))
 			}
@@ -100,7 +96,7 @@ func describeCameras(nodes []node) []CameraInfo {
 
 func (info *CameraInfo) describeSensor(number int, n node) {
 	sensor, _ := sensorOf([]node{n})
-	info.Device, info.Keys, info.Controls = fmt.Sprintf("csi:%d", number), argusKeys(sensor), argusControls()
+	info.Device, info.Keys, info.Controls = fmt.Sprintf("csi:%d", number), argusKeys(sensor), describeControls(argusControls())
 	for i, m := range sensor.Modes {
 		mode := describeMode(m)
 		mode.Format, mode.Usable, mode.SensorMode = NV12.String(), true, &i

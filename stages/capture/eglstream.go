@@ -22,11 +22,21 @@ import (
 
 // EGLStream takes frames from a program that knows EGL and nothing of eglpipe.
 type EGLStream struct {
-	Socket string          `key:"socket" required:"true" path:"true" writes:"true" doc:"The Unix socket to make. Whoever connects is sent the descriptor of a new EGLStream."`
-	Access unixsock.Access `key:"access" doc:"Who may connect."`
-	Format frame.Pixel     `key:"format" required:"true" enum:"rgba,bgra,nv12" doc:"What the producer presents, which drivers do not tell reliably. A GL surface gives bgra."`
+	Socket string      `key:"socket" required:"true" path:"true" writes:"true" doc:"The Unix socket to make. Whoever connects is sent the descriptor of a new EGLStream."`
+	Access Access      `key:"access" doc:"Who may connect."`
+	Format frame.Pixel `key:"format" required:"true" enum:"rgba,bgra,nv12" doc:"What the producer presents, which drivers do not tell reliably. A GL surface gives bgra."`
 	Common
 }
+
+// Access says who may connect to a socket. It is the type of that name in stages/link.
+type Access = unixsock.Access
+
+// The kinds of access.
+const (
+	AccessOwner    = unixsock.Owner
+	AccessGroup    = unixsock.Group
+	AccessEveryone = unixsock.Everyone
+)
 
 // Spec describes the stage.
 func (EGLStream) Spec() pipeline.Spec {

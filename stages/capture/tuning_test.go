@@ -2,6 +2,7 @@ package capture
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"image"
 	"strings"
@@ -93,13 +94,32 @@ func capturesFromLibcamera(t *testing.T) {
 	wantKeyError(t, err, "gain", "under controls")
 }
 
+// ownControls has the ids that a [CameraInfo] leaves out.
+func ownControls(t *testing.T, camera CameraInfo) []control.Control {
+	device, err := v4l2.Query(camera.Device)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return device.Controls
+}
+
+func TestAControlKeepsItsJSONAndItsLine(t *testing.T) {
+	described := describeControls(uvcControls[2:3])
+	data, err := json.Marshal(described)
+	if err != nil {
+		t.Fatal(err)
+	}
+	wantText(t, string(data), `[{"name":"power_line_frequency","kind":"menu","min":0,"max":2,"default":0,"entries":[{"name":"Disabled","value":0},{"name":"50 Hz","value":1}`)
+	wantText(t, described[0].String(), "power_line_frequency: Disabled, 50 Hz", "(default Disabled)")
+}
+
 func TestVividTakesControlsAlsoWhileItStreams(t *testing.T) {
 	device := vivid(t)
 	wantText(t, fmt.Sprint(device.Keys, device.Controls), "gain:0 to 255 or auto", "brightness: 0 to 255 (default 128)", "100% Red", "integer_64_bits: -92")
 	camera := Camera{Device: device.Device, Size: image.Pt(320, 180), Format: RGB, Tuning: Tuning{
 		Gain: new(7.0), Controls: map[string]string{"test_pattern": "100% Red", "integer_64_bits": "-5000000000", "hue": "0", "integer_32_bits": "-3"},
 	}}
-	adjust := func(tuning Tuning) error { return tuning.forV4L2(device.Device, device.Controls).apply() }
+	adjust := func(tuning Tuning) error { return tuning.forV4L2(device.Device, ownControls(t, device)).apply() }
 	t.Cleanup(func() { _ = adjust(named("test_pattern", "0")) })
 	r := start(t, camera)
 	corner := func() []byte { return next(t, r).pixels[170*320*3:][:3] }
@@ -174,7 +194,7 @@ const disconnect = 0x00f0f041
 func TestVividTakesAReloadedControlAndComesBackAfterAnUnplug(t *testing.T) {
 	device := vivid(t)
 	camera := Camera{Device: device.Device, Size: image.Pt(320, 180), Format: RGB, Fallback: TestFallback, Tuning: named("test_pattern", "100% Red")}
-	t.Cleanup(func() { _ = named("test_pattern", "0").forV4L2(device.Device, device.Controls).apply() })
+	t.Cleanup(func() { _ = named("test_pattern", "0").forV4L2(device.Device, ownControls(t, device)).apply() })
 	var opens atomic.Int32
 	v := keepVigil(t, countedCamera{camera, &opens}, time.Minute)
 	shows := func(color [3]byte) {
@@ -185,7 +205,7 @@ func TestVividTakesAReloadedControlAndComesBackAfterAnUnplug(t *testing.T) {
 
 	slower := camera
 	slower.Tuning, slower.FPS = named("test_pattern", "100% Green"), 15
-	r := cameraReader{&reader{recipe: recipe{controls: &v4l2Controls{device.Device, device.Controls}}}, camera}
+	r := cameraReader{&reader{recipe: recipe{controls: &v4l2Controls{device.Device, ownControls(t, device)}}}, camera}
 	if taken, err := r.Retune(slower); taken || err != nil {
 		t.Errorf("another rate gave %v and %v", taken, err)
 	}

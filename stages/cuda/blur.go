@@ -26,9 +26,9 @@ func (Blur) Spec() pipeline.Spec {
 // Validate checks the keys against the kind.
 func (b Blur) Validate() error {
 	switch {
-	case b.Sigma != 0 && b.Kind != GaussianBlur:
+	case b.Sigma != 0 && b.Kind != BlurGaussian:
 		return pipeline.KeyErrorf("sigma", "a %s blur has no sigma; remove it, or use kind: gaussian", b.Kind)
-	case b.Kind == MedianBlur && b.Radius > ops.MaxMedianRadius:
+	case b.Kind == BlurMedian && b.Radius > ops.MaxMedianRadius:
 		return pipeline.KeyErrorf("radius", "a median's radius is at most %d, not %d; resize the picture first", ops.MaxMedianRadius, b.Radius)
 	case b.Radius == 0 && b.radius() > ops.MaxRadius:
 		return pipeline.KeyErrorf("sigma", "sigma %g needs a radius of %d, and the limit is %d; resize the picture first, or set radius", b.Sigma, b.radius(), ops.MaxRadius)
@@ -57,11 +57,11 @@ func (b Blur) Plan(in []pipeline.Feed, m *pipeline.Machine) (pipeline.Contract, 
 
 func (b Blur) window(s ops.Samples, radius int, sigma float64) ops.Window {
 	switch b.Kind {
-	case BoxBlur:
+	case BlurBox:
 		return ops.Box(s, radius)
-	case MedianBlur:
+	case BlurMedian:
 		return ops.Median(s, radius)
-	case GaussianBlur:
+	case BlurGaussian:
 	}
 	return ops.Gaussian(s, radius, sigma)
 }
@@ -71,9 +71,9 @@ type BlurKind uint8
 
 // The kinds of blur.
 const (
-	GaussianBlur BlurKind = iota
-	BoxBlur
-	MedianBlur
+	BlurGaussian BlurKind = iota
+	BlurBox
+	BlurMedian
 )
 
 // Choices lists the names that a file may use, indexed by value.

@@ -29,8 +29,8 @@ func (Equalize) Spec() pipeline.Spec {
 // Validate refuses keys that the method would ignore, and too many tiles.
 func (e Equalize) Validate() error {
 	return errors.Join(
-		onlyForMethod("clip_limit", e.ClipLimit != 0, e.Method, CLAHE),
-		onlyForMethod("tiles", e.Tiles != image.Point{}, e.Method, CLAHE),
+		onlyForMethod("clip_limit", e.ClipLimit != 0, e.Method, EqualizeCLAHE),
+		onlyForMethod("tiles", e.Tiles != image.Point{}, e.Method, EqualizeCLAHE),
 		e.checkTiles(64, "clahe"))
 }
 
@@ -68,7 +68,7 @@ type equalizeArgs struct {
 func (e Equalize) start(p *passes, f frame.Format) pipeline.WorkerFunc {
 	l, _ := levelsOf(f)
 	module, goal, tile, tiles := "equalize", goalSpread, f.Size, image.Pt(1, 1)
-	if e.Method == CLAHE {
+	if e.Method == EqualizeCLAHE {
 		module, goal, tiles = "clahe", goalCLAHE, cmp.Or(e.Tiles, image.Pt(8, 8))
 		tile = claheTile(f.Size, tiles)
 	}
@@ -110,8 +110,8 @@ type EqualizeMethod uint8
 
 // The methods of equalising.
 const (
-	Global EqualizeMethod = iota
-	CLAHE                 // contrast-limited adaptive histogram equalisation
+	EqualizeGlobal EqualizeMethod = iota
+	EqualizeCLAHE                 // contrast-limited adaptive histogram equalisation
 )
 
 // Choices lists the names that a file may use, indexed by value.

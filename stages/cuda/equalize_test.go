@@ -53,13 +53,13 @@ func TestEqualize(t *testing.T) {
 func TestCLAHE(t *testing.T) {
 	var rivals []rival
 	for i, in := range equalizePictures() {
-		op := Equalize{Method: CLAHE, ClipLimit: []float64{2, 40, 0.5, 3.5, 65536}[i%5], Tiles: []image.Point{{8, 8}, {1, 1}, {4, 3}, {16, 2}}[i%4]}
+		op := Equalize{Method: EqualizeCLAHE, ClipLimit: []float64{2, 40, 0.5, 3.5, 65536}[i%5], Tiles: []image.Point{{8, 8}, {1, 1}, {4, 3}, {16, 2}}[i%4]}
 		if in.Format.Pixel == frame.Gray16 {
 			op.Tiles = image.Pt(1+i%3, 2)
 		}
 		rivals = append(rivals, equalizeRival(op, in, fmt.Sprintf("cv2.createCLAHE(%g, %v).apply", op.ClipLimit, op.Tiles), 1))
 	}
-	suite(t, 0, append(rivals, equalizeRival(Equalize{Method: CLAHE}, uneven(frame.Gray8, image.Pt(640, 360), 0), "cv2.createCLAHE(2, (8, 8)).apply", 1)))
+	suite(t, 0, append(rivals, equalizeRival(Equalize{Method: EqualizeCLAHE}, uneven(frame.Gray8, image.Pt(640, 360), 0), "cv2.createCLAHE(2, (8, 8)).apply", 1)))
 }
 
 func TestEqualizeKeepsTheColourOfOtherYUV(t *testing.T) {

@@ -71,7 +71,7 @@ func TestGaussianBlur(t *testing.T) {
 func TestBoxBlur(t *testing.T) {
 	var rivals []rival
 	filterInputs(blurPixels, 63, func(in rig.Picture, radius, _ int) {
-		b := Blur{Kind: BoxBlur, Radius: radius}
+		b := Blur{Kind: BlurBox, Radius: radius}
 		// OpenCV's own division is a level off now and then, so the exact mean is asked for too.
 		rivals = append(rivals, blurRival(b, in, "np.rint(cv2.blur(p.astype(float), (%[1]d, %[1]d))).astype(p.dtype)", 0))
 		if in.Format.Size.X == 131 {
@@ -88,7 +88,7 @@ func TestBlurKeepsWhiteAtTheLargestRadius(t *testing.T) {
 		for i := range white.Planes[0] {
 			white.Planes[0][i] = 255
 		}
-		for _, b := range []Blur{{Radius: 63}, {Kind: BoxBlur, Radius: 63}, {Kind: MedianBlur, Radius: 15}, {Radius: 2}, {Kind: BoxBlur, Radius: 2}} {
+		for _, b := range []Blur{{Radius: 63}, {Kind: BlurBox, Radius: 63}, {Kind: BlurMedian, Radius: 15}, {Radius: 2}, {Kind: BlurBox, Radius: 2}} {
 			rivals = append(rivals, rival{trial{op: b, in: white}, "picture", 0})
 		}
 	}
@@ -102,7 +102,7 @@ func TestMedianBlur(t *testing.T) {
 		if in.Format.Pixel == frame.Gray16 && radius > 2 { // which OpenCV refuses
 			call = "np.median(np.lib.stride_tricks.sliding_window_view(np.pad(p[..., 0], %[1]d // 2, 'edge'), (%[1]d, %[1]d)), (2, 3)).astype(p.dtype)"
 		}
-		rivals = append(rivals, blurRival(Blur{Kind: MedianBlur, Radius: radius}, in, call, 0))
+		rivals = append(rivals, blurRival(Blur{Kind: BlurMedian, Radius: radius}, in, call, 0))
 	})
 	suite(t, 0, rivals)
 }
@@ -150,7 +150,7 @@ func TestFiltersConvertWhatTheyCannotTake(t *testing.T) {
 			from, as frame.Pixel
 		}{
 			{Blur{}, frame.YUY2, frame.RGBA},
-			{Blur{Kind: MedianBlur}, frame.P010, frame.RGBA},
+			{Blur{Kind: BlurMedian}, frame.P010, frame.RGBA},
 			{Morphology{Op: MorphClose}, frame.NV12, frame.RGBA},
 			{Sobel{Scale: 0.125}, frame.BGR, frame.Gray8},
 		} {
@@ -163,8 +163,8 @@ func TestFiltersConvertWhatTheyCannotTake(t *testing.T) {
 
 func TestFiltersRefuseWrongSettings(t *testing.T) {
 	for want, op := range map[string]pipeline.Operator{
-		"a box blur has no sigma":         Blur{Kind: BoxBlur, Sigma: 2},
-		"a median's radius is at most 15": Blur{Kind: MedianBlur, Radius: 16},
+		"a box blur has no sigma":         Blur{Kind: BlurBox, Sigma: 2},
+		"a median's radius is at most 15": Blur{Kind: BlurMedian, Radius: 16},
 		"sigma 22 needs a radius of 66":   Blur{Sigma: 22},
 		"64 is out of range":              Blur{Radius: 64},
 		"-1 is out of range":              Morphology{Radius: -1},

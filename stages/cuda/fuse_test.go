@@ -96,7 +96,7 @@ func TestJobsStayApartWhereJoiningWouldShow(t *testing.T) {
 		}
 	}
 	for from, lasts := range map[frame.Pixel][]pipeline.Operator{
-		frame.NV12:   {Convert{frame.Gray8}, Convert{frame.Gray16}, Tensor{Order: Gray}},
+		frame.NV12:   {Convert{frame.Gray8}, Convert{frame.Gray16}, Tensor{Order: OrderGray}},
 		frame.Gray16: {Convert{frame.Gray16}},
 	} {
 		for _, last := range lasts {

@@ -43,7 +43,7 @@ func tunedChains(size image.Point) (all [][]pipeline.Operator) {
 		{Rotate{Degrees: 1}, Warp{Matrix: keystone}},
 	} {
 		all = append(all, geometry)
-		for _, last := range []pipeline.Operator{Convert{frame.RGBA}, Convert{frame.BGRA}, Convert{frame.BGR}, Tensor{Order: BGR, Mean: imageNet.Mean}} {
+		for _, last := range []pipeline.Operator{Convert{frame.RGBA}, Convert{frame.BGRA}, Convert{frame.BGR}, Tensor{Order: OrderBGR, Mean: imageNet.Mean}} {
 			all = append(all, append(slices.Clone(geometry), last))
 		}
 	}

@@ -66,7 +66,7 @@ func TestLevelsOfEveryFormatAreThoseOfItsGray(t *testing.T) {
 			if _, inPlace := levelsOf(in.Format); !inPlace { // the GPU's conversion may round otherwise
 				gray = trial{op: Convert{frame.Gray8}, in: in}.through(t, b, frame.AutoMemory)[0]
 			}
-			for _, op := range []pipeline.Operator{Threshold{Method: Otsu}, Colormap{}} {
+			for _, op := range []pipeline.Operator{Threshold{Method: ThresholdOtsu}, Colormap{}} {
 				c := trial{op: op, in: in}
 				compare(t, c.String(), c.through(t, b, frame.AutoMemory)[0], numbers(cpu.run(trial{op: op, in: gray}, 0)), 0)
 			}
@@ -80,7 +80,7 @@ func TestLevelsOfOneFrameLeaveNoTrace(t *testing.T) {
 	rig.Backends(t, func(t *testing.T, b pipeline.Backend) {
 		for _, p := range []frame.Pixel{frame.Gray8, frame.Gray16} {
 			pictures := []rig.Picture{noise(p, size, 1), uneven(p, size, 2)}
-			ops := []pipeline.Operator{Threshold{Method: Otsu}, Threshold{Method: Adaptive}, Equalize{}, Equalize{Method: CLAHE, Tiles: image.Pt(2, 3)}, Colormap{}}
+			ops := []pipeline.Operator{Threshold{Method: ThresholdOtsu}, Threshold{Method: ThresholdAdaptive}, Equalize{}, Equalize{Method: EqualizeCLAHE, Tiles: image.Pt(2, 3)}, Colormap{}}
 			g, got := &pipeline.Graph{Backend: b}, make([][]rig.Picture, len(ops))
 			source := g.Add("cam", rig.Source{Pictures: pictures, Frames: 4})
 			for i, op := range ops {
@@ -103,7 +103,7 @@ func TestLevelsOfLargeFramesAreTheSameOnBothBackends(t *testing.T) {
 	cpu, gpu := newHarness(t, pipeline.CPU), newHarness(t, pipeline.CUDA)
 	for i, p := range []frame.Pixel{frame.NV12, frame.Gray16} {
 		in := uneven(p, image.Pt(1920-7*i, 1080), i)
-		for _, op := range []pipeline.Operator{Threshold{Method: Otsu}, Threshold{Method: Adaptive}, Equalize{}, Equalize{Method: CLAHE}} {
+		for _, op := range []pipeline.Operator{Threshold{Method: ThresholdOtsu}, Threshold{Method: ThresholdAdaptive}, Equalize{}, Equalize{Method: EqualizeCLAHE}} {
 			c := trial{op: op, in: in}
 			if got, want := gpu.run(c, pooled), cpu.run(c, 0); !slices.EqualFunc(got.Planes, want.Planes, bytes.Equal) {
 				compare(t, c.String(), got, numbers(want), 0)
@@ -123,12 +123,12 @@ func TestLevelsRefuseWhatTheyCannotDo(t *testing.T) {
 		want string
 	}{
 		{Threshold{Value: new(256)}, frame.NV12, "levels end at 255"},
-		{Threshold{Method: Otsu, Value: new(0)}, frame.Gray8, "set method to fixed"},
+		{Threshold{Method: ThresholdOtsu, Value: new(0)}, frame.Gray8, "set method to fixed"},
 		{Threshold{Radius: 3}, frame.Gray8, "set method to adaptive"},
-		{Threshold{Method: Adaptive, Radius: 128}, frame.Gray8, "127"},
+		{Threshold{Method: ThresholdAdaptive, Radius: 128}, frame.Gray8, "127"},
 		{Equalize{ClipLimit: 3}, frame.Gray8, "set method to clahe"},
-		{Equalize{Method: CLAHE, Tiles: image.Pt(65, 2)}, frame.Gray8, "at most 64x64"},
-		{Equalize{Method: CLAHE, Tiles: image.Pt(2, 17)}, frame.Gray16, "at most 16x16"},
+		{Equalize{Method: EqualizeCLAHE, Tiles: image.Pt(65, 2)}, frame.Gray8, "at most 64x64"},
+		{Equalize{Method: EqualizeCLAHE, Tiles: image.Pt(2, 17)}, frame.Gray16, "at most 16x16"},
 		{Colormap{Min: new(9.0), Max: new(9.0)}, frame.Gray8, "max must be above min"},
 		{Colormap{Max: new(4000.0)}, frame.Gray8, "levels end at 255"},
 		{Colormap{Min: new(0.5)}, frame.Gray8, "whole numbers from 0"},

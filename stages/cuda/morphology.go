@@ -33,8 +33,8 @@ func (m Morphology) Plan(in []pipeline.Feed, machine *pipeline.Machine) (pipelin
 	pixel := in[0].Format.Pixel
 	c, err := filterContract(in, machine, sampler.Writes(pixel) && !pixel.IsYUV(), frame.RGBA)
 	format, reach := c.Format, m.Shape.reach(cmp.Or(m.Radius, 1))
-	first := ops.Extreme(samplesOf(format, 0), reach, m.Op == Dilate || m.Op == MorphClose)
-	if m.Op == Erode || m.Op == Dilate {
+	first := ops.Extreme(samplesOf(format, 0), reach, m.Op == MorphDilate || m.Op == MorphClose)
+	if m.Op == MorphErode || m.Op == MorphDilate {
 		c.Work = filtering{first}
 		return c, err
 	}
@@ -94,8 +94,8 @@ type MorphOp uint8
 
 // The operations.
 const (
-	Erode MorphOp = iota
-	Dilate
+	MorphErode MorphOp = iota
+	MorphDilate
 	MorphOpen     // erode, then dilate
 	MorphClose    // dilate, then erode
 	MorphGradient // the dilated less the eroded

@@ -33,7 +33,7 @@ func (m Motion) Plan(in []pipeline.Feed, _ *pipeline.Machine) (pipeline.Contract
 	l, planar := levelsOf(in[0].Format)
 	c, err := planInput(in, planar || packedLuma[in[0].Format.Pixel].bytes > 0, frame.RGBA)
 	from, grid := c.Format, motionGridOf(c.Format.Size)
-	if c.Passes = m.Output == OutputInput; !c.Passes {
+	if c.Passes = m.Output == MotionInput; !c.Passes {
 		c.Format = frame.Format{Pixel: frame.Gray8, Size: from.Size}
 	}
 	c.Notes = append(c.Notes, fmt.Sprintf("watches %dx%d cells of %dx%[3]d pixels, which the CPU joins into boxes", grid.cells.X, grid.cells.Y, 1<<grid.shift))
@@ -80,7 +80,7 @@ func (m Motion) start(p *passes, f frame.Format, view *frame.View) *motionWorker
 		seen:       p.landing(cells.X * cells.Y),
 		blobs:      newMotionBlobs(grid, view, cmp.Or(float64(m.MinArea), float64(view.SourceSize.X*view.SourceSize.Y)/2000)),
 	}
-	if m.Output == OutputMask {
+	if m.Output == MotionMask {
 		w.mask = loadPass(p, "motion", "motion_mask", motionArgs{})
 	}
 	w.args = motionArgs{
@@ -152,8 +152,8 @@ type MotionOutput uint8
 
 // The outputs of motion.
 const (
-	OutputInput MotionOutput = iota
-	OutputMask
+	MotionInput MotionOutput = iota
+	MotionMask
 )
 
 // Choices lists the names that a file may use, indexed by value.

@@ -198,7 +198,7 @@ func TestMotionIsQuietWhenNothingMoves(t *testing.T) {
 func TestMotionTakesFramesSmallerThanACell(t *testing.T) {
 	var rivals []rival
 	for i, size := range awkward {
-		rivals = append(rivals, rival{trial{op: Motion{Output: OutputMask}, in: noise(frame.Gray8, size, i)}, "picture * 0", 0})
+		rivals = append(rivals, rival{trial{op: Motion{Output: MotionMask}, in: noise(frame.Gray8, size, i)}, "picture * 0", 0})
 	}
 	suite(t, 0, rivals)
 }
@@ -233,7 +233,7 @@ func watchBesideOpenCV(t *testing.T, film []rig.Picture, fps float64, minArea in
 	if err != nil {
 		t.Fatal(err)
 	}
-	got, _ := watch(t, pipeline.CPU, frame.AutoMemory, rig.Source{Pictures: film, FPS: fps}, Motion{MinArea: minArea, Output: OutputMask})
+	got, _ := watch(t, pipeline.CPU, frame.AutoMemory, rig.Source{Pictures: film, FPS: fps}, Motion{MinArea: minArea, Output: MotionMask})
 	for n, p := range got {
 		if !bytes.Equal(p.Planes[0], masks[n*size.X*size.Y:][:size.X*size.Y]) || !slices.Equal(sortedBoxes(p), boxes[n]) {
 			t.Fatalf("%v, frame %d: the masks differ, or %v and OpenCV's %v", size, n, sortedBoxes(p), boxes[n])
@@ -287,7 +287,7 @@ for _ in range(170): sys.stdout.buffer.write(cv2.cvtColor(video.read()[1], cv2.C
 func TestMotionIsTheSameOnBothBackends(t *testing.T) {
 	rig.NeedGPU(t)
 	for size, frames := range crowdSizes {
-		source, op := rig.Source{Pictures: crowd(size, frames)}, Motion{MinArea: 40, Output: OutputMask}
+		source, op := rig.Source{Pictures: crowd(size, frames)}, Motion{MinArea: 40, Output: MotionMask}
 		want, _ := watch(t, pipeline.CPU, frame.AutoMemory, source, op)
 		got, _ := watch(t, pipeline.CUDA, frame.AutoMemory, source, op)
 		for n, p := range got {

@@ -121,7 +121,7 @@ func TestResizeMatchesOpenCV(t *testing.T) {
 			rivals = append(rivals, rival{c, fmt.Sprintf("cv2.resize(picture, %v, interpolation=cv2.INTER_%s)", size, name), 1})
 		}
 	}
-	blob := trial{op: Tensor{Order: BGR, Mean: []float64{0.2, 0.4, 0.6}}, in: noise(frame.RGB, image.Pt(33, 20), 0)}
+	blob := trial{op: Tensor{Order: OrderBGR, Mean: []float64{0.2, 0.4, 0.6}}, in: noise(frame.RGB, image.Pt(33, 20), 0)}
 	half := trial{op: Tensor{DType: frame.Float16, Layout: frame.NHWC, Scale: 0x1.8p-21}, in: blob.in}
 	againstOpenCV(t, append(rivals,
 		rival{blob, "cv2.dnn.blobFromImage(picture, 1/255, mean=(51, 102, 153), swapRB=True)", 1e-6},

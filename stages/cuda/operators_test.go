@@ -36,10 +36,10 @@ func everyOperator(in rig.Picture) (all []trial) {
 	for _, t := range []Tensor{
 		{},
 		{Size: image.Pt(21, 21), Fit: Letterbox, Mean: imageNet.Mean, Std: imageNet.Std},
-		{Size: image.Pt(9, 14), Order: BGR, Layout: frame.NHWC, DType: frame.Float16, Mean: imageNet.Mean, Std: imageNet.Std},
+		{Size: image.Pt(9, 14), Order: OrderBGR, Layout: frame.NHWC, DType: frame.Float16, Mean: imageNet.Mean, Std: imageNet.Std},
 		{Layout: frame.NHWC, Scale: 1, Mean: []float64{127}, Std: []float64{128}},
-		{Order: BGR, DType: frame.Uint8},
-		{Size: image.Pt(5, 4), Filter: Area, Order: Gray, DType: frame.Float16},
+		{Order: OrderBGR, DType: frame.Uint8},
+		{Size: image.Pt(5, 4), Filter: Area, Order: OrderGray, DType: frame.Float16},
 	} {
 		all = append(all, trial{op: t, in: in})
 	}

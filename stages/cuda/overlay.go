@@ -56,7 +56,7 @@ func (o Overlay) Plan(in []pipeline.Feed, _ *pipeline.Machine) (c pipeline.Contr
 		c.Notes = append(c.Notes, "each frame waits for its own results")
 	}
 	if picture.Live {
-		o.Clock = cmp.Or(o.Clock, WallClock)
+		o.Clock = cmp.Or(o.Clock, ClockWall)
 	}
 	format := c.Format
 	c.Work = pipeline.WorkFunc(func(env *pipeline.Env) (pipeline.Worker, error) { return o.start(env, format, picture.View) })
@@ -79,8 +79,8 @@ type OverlayClock uint8
 // The clocks.
 const (
 	AutoClock   OverlayClock = iota
-	WallClock                // [frame.Meta.Captured]
-	SourceClock              // [frame.Meta.Time]
+	ClockWall                // [frame.Meta.Captured]
+	ClockSource              // [frame.Meta.Time]
 )
 
 // Choices lists the names that a file may use, indexed by value.

@@ -163,7 +163,7 @@ func encode(c canvas, f frame.Format, grayAs frame.ColorMatrix) []float64 {
 }
 
 func encodeTensor(c canvas, t Tensor, grayAs frame.ColorMatrix) []float64 {
-	values := encode(c, frame.Format{Pixel: [...]frame.Pixel{RGB: frame.RGB, BGR: frame.BGR, Gray: frame.Gray8}[t.Order]}, grayAs)
+	values := encode(c, frame.Format{Pixel: [...]frame.Pixel{OrderRGB: frame.RGB, OrderBGR: frame.BGR, OrderGray: frame.Gray8}[t.Order]}, grayAs)
 	channels := len(values) / len(c.pixels)
 	out := make([]float64, len(values))
 	for i, v := range values {

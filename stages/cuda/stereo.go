@@ -36,7 +36,7 @@ func (Stereo) Spec() pipeline.Spec {
 
 // Validate reads the calibration.
 func (s Stereo) Validate() error {
-	if s.Layout == SideBySide && s.Tolerance != 0 {
+	if s.Layout == StereoSideBySide && s.Tolerance != 0 {
 		return pipeline.KeyErrorf("tolerance", "tolerance means nothing to pictures that come side by side; remove it")
 	}
 	_, err := s.load()
@@ -76,7 +76,7 @@ func (s Stereo) Plan(in []pipeline.Feed, _ *pipeline.Machine) (pipeline.Contract
 			c.Notes = append(c.Notes, own.Notes...)
 		}
 	}
-	if s.Layout == SideBySide {
+	if s.Layout == StereoSideBySide {
 		m.eyes[1] = stereoEye{x: size.X, levels: m.eyes[0].levels}
 	} else {
 		// A low rate may come from max_fps, and a vehicle moves no less between frames that were thinned.
@@ -94,11 +94,11 @@ func (s Stereo) Plan(in []pipeline.Feed, _ *pipeline.Machine) (pipeline.Contract
 func (s Stereo) eyeSize(in []pipeline.Feed) (image.Point, error) {
 	size := in[0].Format.Size
 	switch {
-	case s.Layout == SideBySide && len(in) != 1:
+	case s.Layout == StereoSideBySide && len(in) != 1:
 		return size, pipeline.KeyErrorf("layout", "side-by-side takes one input, but there are two; remove layout, or one of them")
-	case s.Layout == SideBySide && size.X%2 != 0:
+	case s.Layout == StereoSideBySide && size.X%2 != 0:
 		return size, pipeline.KeyErrorf("layout", "%s is %dx%d, which has no two equal halves; crop it to an even width", in[0].Stage, size.X, size.Y)
-	case s.Layout == SideBySide:
+	case s.Layout == StereoSideBySide:
 		return image.Pt(size.X/2, size.Y), nil
 	case len(in) != 2:
 		return size, pipeline.KeyErrorf("from", "there is one input; read [left, right], or set layout to side-by-side if it holds both pictures")
@@ -115,8 +115,8 @@ type StereoLayout uint8
 
 // The layouts of a pair.
 const (
-	Separate StereoLayout = iota
-	SideBySide
+	StereoSeparate StereoLayout = iota
+	StereoSideBySide
 )
 
 // Choices lists the names that a file may use, indexed by value.

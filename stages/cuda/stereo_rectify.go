@@ -93,7 +93,7 @@ func (s Stereo) fit(c *frame.Camera, in pipeline.Feed, size image.Point) (*frame
 	if slices.ContainsFunc(in.View.Steps, func(s frame.Step) bool { return s.Lens != nil }) {
 		return nil, "", pipeline.KeyErrorf("calibration", "%s has been undistorted already; read the pictures before that, or remove calibration", in.Stage)
 	}
-	if s.Layout == SideBySide {
+	if s.Layout == StereoSideBySide {
 		if !showsAll(in) {
 			return nil, "", pipeline.KeyErrorf("from", "%s has been cropped or turned, so its halves are not the calibrated pictures; only resize it, or crop each picture out and read both", in.Stage)
 		}

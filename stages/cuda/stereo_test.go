@@ -138,7 +138,7 @@ func TestStereoIsTheSameOnEveryBackendLayoutAndDepth(t *testing.T) {
 				binary.LittleEndian.PutUint16(deep.Planes[0][2*at:], 9*uint16(v)+1000)
 			}
 			apart := ranging{backend: b, memory: rig.Memories[i], pictures: []rig.Picture{both[0], deep}, stages: rowOf(s)}.run(t)
-			s.Layout = SideBySide
+			s.Layout = StereoSideBySide
 			joined := ranging{backend: b, memory: rig.Memories[(i+2)%5], pictures: []rig.Picture{beside(both)}, stages: rowOf(s)}.run(t)
 			if !bytes.Equal(apart.Planes[0], want.Planes[0]) || !bytes.Equal(joined.Planes[0], want.Planes[0]) {
 				t.Errorf("%v with %d disparities differs", size, s.Disparities)
@@ -178,7 +178,7 @@ func TestStereoRectifiesCrookedCameras(t *testing.T) {
 			"ros":     {plain, photos[:], rowOf(Stereo{Disparities: 48, Calibration: plain.ros(t)})},
 			"kalibr":  {plain, photos[:], rowOf(Stereo{Disparities: 48, Calibration: plain.kalibr(t)})},
 			"fisheye": {fisheye, round[:], rowOf(Stereo{Disparities: 48, Calibration: fisheye.kalibr(t)})},
-			"resized": {plain, whole, rowOf(Resize{Size: image.Pt(384, 120)}, Stereo{Disparities: 48, Layout: SideBySide, Calibration: plain.kalibr(t)})},
+			"resized": {plain, whole, rowOf(Resize{Size: image.Pt(384, 120)}, Stereo{Disparities: 48, Layout: StereoSideBySide, Calibration: plain.kalibr(t)})},
 		} {
 			got := ranging{backend: b, pictures: c.pictures, stages: append(c.stages, Depth{})}.run(t)
 			size, depths := got.Format.Size, numbers(got.Picture)
@@ -247,17 +247,17 @@ func TestStereoAndItsReadersRefuse(t *testing.T) {
 	gray := func(w, h int) rig.Picture { return noise(frame.Gray8, image.Pt(w, h), 0) }
 	cameras := newCrookedPair(frame.PlumbBob)
 	pair, wide, ros := []rig.Picture{gray(64, 40), gray(64, 40)}, []rig.Picture{gray(128, 40)}, cameras.ros(t)
-	metres, joined := Depth{FocalLength: 100, Baseline: 0.1}, Stereo{Layout: SideBySide, Calibration: ros}
+	metres, joined := Depth{FocalLength: 100, Baseline: 0.1}, Stereo{Layout: StereoSideBySide, Calibration: ros}
 	for want, r := range map[string]ranging{
 		"from left, is 64x40, but the right, from right, is 48x40": {pictures: []rig.Picture{gray(64, 40), gray(48, 40)}, stages: rowOf(Stereo{})},
 		"is for 256x160, but the frames are 64x64":                 {pictures: []rig.Picture{gray(128, 64)}, stages: rowOf(joined)},
 
 		"there is one input":       {pictures: wide, stages: rowOf(Stereo{})},
-		"takes one input":          {pictures: pair, stages: rowOf(Stereo{Layout: SideBySide})},
+		"takes one input":          {pictures: pair, stages: rowOf(Stereo{Layout: StereoSideBySide})},
 		"no two equal halves":      {pictures: []rig.Picture{gray(65, 40)}, stages: rowOf(joined)},
 		"cropped or turned":        {pictures: wide, stages: rowOf(Rotate{Degrees: 180}, joined)},
 		"undistorted already":      {pictures: pair[:1], stages: rowOf(Undistort{Calibration: ros[0]}, joined)},
-		"and the limit is 3072":    {pictures: wide, stages: rowOf(Resize{Size: image.Pt(16000, 2000)}, Stereo{Layout: SideBySide})},
+		"and the limit is 3072":    {pictures: wide, stages: rowOf(Resize{Size: image.Pt(16000, 2000)}, Stereo{Layout: StereoSideBySide})},
 		"give the left one first":  {pictures: pair, stages: rowOf(Stereo{Calibration: []string{ros[1], ros[0]}})},
 		"both cameras in one":      {pictures: pair, stages: rowOf(Stereo{Calibration: []string{ros[0], ros[0]}})},
 		"holds one camera":         {pictures: pair, stages: rowOf(Stereo{Calibration: ros[:1]})},

@@ -44,7 +44,7 @@ func TestObstaclesRefuseAPictureThatHasLeftItsMount(t *testing.T) {
 		{frame.View{Mount: upsideDown}, Resize{Size: image.Pt(64, 20)}, 100, false},
 		{frame.View{}, Rotate{Degrees: 180}, 100, false},
 	} {
-		stages := rowOf(c.first, Stereo{Layout: SideBySide, Disparities: 8}, Depth{FocalLength: c.focal, Baseline: 0.1}, Obstacles{Level: true})
+		stages := rowOf(c.first, Stereo{Layout: StereoSideBySide, Disparities: 8}, Depth{FocalLength: c.focal, Baseline: 0.1}, Obstacles{Level: true})
 		_, err := ranging{backend: pipeline.CPU, view: c.view, pictures: wide, stages: stages}.try(t)
 		if (err != nil) != c.refused || err != nil && !strings.Contains(err.Error(), "on the wrong side") {
 			t.Errorf("%+v with a focal length of %g gives %v", c.first, c.focal, err)

@@ -67,7 +67,7 @@ func (t Tensor) numbers() sampler.Numbers {
 	if t.DType == frame.Uint8 {
 		scale = cmp.Or(t.Scale, 1)
 	}
-	n := sampler.Numbers{BGR: t.Order == BGR}
+	n := sampler.Numbers{BGR: t.Order == OrderBGR}
 	for i := range t.Order.channels() {
 		std := ofChannel(t.Std, i, 1)
 		n.Scale[i], n.Offset[i] = scale/std, -ofChannel(t.Mean, i, 0)/std
@@ -87,9 +87,9 @@ type Order uint8
 
 // The channel orders.
 const (
-	RGB Order = iota
-	BGR
-	Gray // one channel
+	OrderRGB Order = iota
+	OrderBGR
+	OrderGray // one channel
 )
 
 // Choices lists the names that a file may use, indexed by value.
@@ -98,7 +98,7 @@ func (Order) Choices() []string { return []string{"rgb", "bgr", "gray"} }
 func (o Order) String() string { return enum.Name(o) }
 
 func (o Order) channels() int {
-	if o == Gray {
+	if o == OrderGray {
 		return 1
 	}
 	return 3

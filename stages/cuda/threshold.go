@@ -29,9 +29,9 @@ func (Threshold) Spec() pipeline.Spec {
 // Validate refuses keys that the method would ignore.
 func (t Threshold) Validate() error {
 	return errors.Join(
-		onlyForMethod("value", t.Value != nil, t.Method, Fixed),
-		onlyForMethod("radius", t.Radius != 0, t.Method, Adaptive),
-		onlyForMethod("offset", t.Offset != 0, t.Method, Adaptive))
+		onlyForMethod("value", t.Value != nil, t.Method, ThresholdFixed),
+		onlyForMethod("radius", t.Radius != 0, t.Method, ThresholdAdaptive),
+		onlyForMethod("offset", t.Offset != 0, t.Method, ThresholdAdaptive))
 }
 
 func onlyForMethod[M comparable](key string, given bool, method, owner M) error {
@@ -46,9 +46,9 @@ func (t Threshold) Plan(in []pipeline.Feed, _ *pipeline.Machine) (pipeline.Contr
 	c, l, err := planLevels(in)
 	size := c.Format.Size
 	c.Format = frame.Format{Pixel: frame.Gray8, Size: size}
-	c.Inputs[0].Gathers = t.Method != Fixed
+	c.Inputs[0].Gathers = t.Method != ThresholdFixed
 	c.Work = workOfPasses(func(p *passes) pipeline.WorkerFunc {
-		if t.Method == Adaptive {
+		if t.Method == ThresholdAdaptive {
 			return t.startAdaptive(p, l, size)
 		}
 		return t.start(p, l, size)
@@ -77,13 +77,13 @@ func (t Threshold) start(p *passes, l levels, size image.Point) pipeline.WorkerF
 		compare.Args.level = int32(*t.Value)
 	}
 	var otsu histogram
-	if t.Method == Otsu {
+	if t.Method == ThresholdOtsu {
 		otsu = p.histogram(goalOtsu, l, size, image.Pt(1, 1))
 		compare.Args.found = otsu.Args.result
 	}
 	return func(_ context.Context, in []*frame.Frame, out *frame.Frame) error {
 		compare.Args.from, compare.Args.to = ops.RowsOf(p.env, in[0], 0), ops.RowsOf(p.env, out, 0)
-		if t.Method == Otsu {
+		if t.Method == ThresholdOtsu {
 			if err := otsu.count(compare.Args.from); err != nil {
 				return err
 			}
@@ -97,9 +97,9 @@ type ThresholdMethod uint8
 
 // The methods of a threshold.
 const (
-	Fixed    ThresholdMethod = iota
-	Otsu                     // the level that parts a frame's histogram best
-	Adaptive                 // the mean around each pixel
+	ThresholdFixed    ThresholdMethod = iota
+	ThresholdOtsu                     // the level that parts a frame's histogram best
+	ThresholdAdaptive                 // the mean around each pixel
 )
 
 // Choices lists the names that a file may use, indexed by value.

@@ -26,7 +26,7 @@ func TestASubscriberThatArrivesAsTheHubClosesIsSentAway(t *testing.T) {
 	check(err)
 	defer func() { check(os.RemoveAll(dir)) }()
 	socket := filepath.Join(dir, "s")
-	listener, err := unixsock.Listen(socket, unix.SOCK_SEQPACKET, Owner)
+	listener, err := unixsock.Listen(socket, unix.SOCK_SEQPACKET, AccessOwner)
 	check(err)
 	late, err := unixsock.Dial(socket, unix.SOCK_SEQPACKET)
 	check(err)

@@ -33,9 +33,9 @@ type Access = unixsock.Access
 
 // The kinds of access.
 const (
-	Owner    = unixsock.Owner
-	Group    = unixsock.Group
-	Everyone = unixsock.Everyone
+	AccessOwner    = unixsock.Owner
+	AccessGroup    = unixsock.Group
+	AccessEveryone = unixsock.Everyone
 )
 
 // Spec implements [pipeline.Stage].

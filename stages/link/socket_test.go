@@ -28,7 +28,7 @@ func expectError(t *testing.T, err error, want string) {
 }
 
 func TestTheSocketIsItsOwnersUnlessTheFileSaysOtherwise(t *testing.T) {
-	for access, want := range map[link.Access]fs.FileMode{link.Owner: 0o600, link.Group: 0o660, link.Everyone: 0o666} {
+	for access, want := range map[link.Access]fs.FileMode{link.AccessOwner: 0o600, link.AccessGroup: 0o660, link.AccessEveryone: 0o666} {
 		socket := socketPath(t) + "/in a new folder"
 		g := pipeline.New()
 		g.Add("out", link.Publish{Socket: socket, Access: access}, g.Add("cam", rig.Source{Pictures: []rig.Picture{rig.NewPicture(small)}}))

@@ -32,7 +32,7 @@ func TestAFileArrivesWholeAtEachReceiverAndLeavesNothingBehind(t *testing.T) {
 	for _, format := range []frame.Format{tiny, large} { // the second run must not take the first's end for its own
 		var lone, member album
 		finish(t,
-			start(t, row(file(format, 20), Out{Server: s, Subject: "frames", WaitFor: 2})),
+			start(t, row(file(format, 20), Out{Server: s, Subject: "frames", WaitFor: new(2)})),
 			start(t, row(In{Server: s, Subject: "frames"}, lone.sink())),
 			start(t, row(In{Server: s, Subject: "frames", Group: "g"}, member.sink())))
 		for _, got := range [][]rig.Picture{lone.all(), member.all()} {

@@ -29,7 +29,7 @@ type Out struct {
 	Subject string  `key:"subject" required:"true" doc:"Such as drone1.frames."`
 	Send    Content `key:"send" doc:"What goes with each frame's results: its pixels as they are, a JPEG, or no picture."`
 	Quality int     `key:"quality" min:"1" max:"100" default:"85" doc:"The quality of a JPEG."`
-	WaitFor int     `key:"wait_for" min:"1" max:"256" default:"1" doc:"How many receivers a file's frames wait for. A group counts as one."`
+	WaitFor *int    `key:"wait_for" min:"1" max:"256" default:"1" doc:"How many receivers a file's frames wait for. A group counts as one."`
 }
 
 // Content is what a message has besides results.

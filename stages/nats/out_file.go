@@ -146,9 +146,9 @@ func (st *store) prepare(ctx context.Context, s *session) (err error) {
 			st.receivers = append(st.receivers, fmt.Sprintf("%s (consumer %s) has %d to do", c.Config.Description, c.Name, c.NumPending+uint64(c.NumAckPending)))
 		}
 	}
-	want := max(st.WaitFor, 1)
-	if st.started {
-		want = 1
+	want := 1
+	if st.WaitFor != nil && !st.started {
+		want = *st.WaitFor
 	}
 	if err := list.Err(); err != nil {
 		st.opened = nil

@@ -43,7 +43,7 @@ func (c Codec) made() frame.Codec {
 // Encoder is a rule for choosing a GStreamer element, or one such element.
 type Encoder uint8
 
-// The rules, and the elements in the order in which they are preferred.
+// The rules, and the elements.
 const (
 	AutoEncoder Encoder = iota
 	Software

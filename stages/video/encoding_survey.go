@@ -14,12 +14,15 @@ import (
 	"github.com/eglpipe/eglpipe/pipeline"
 )
 
+// preferred has every element, best first.
+var preferred = []Encoder{JetsonH264, JetsonH265, NVENCCUDAH264, NVENCCUDAH265, NVENCH264, NVENCH265, X264, X265, OpenH264}
+
 // candidates lists the elements that these settings allow, best first.
 func (e Encoding) candidates() (list []Encoder) {
 	if e.Encoder > Software {
 		return []Encoder{e.Encoder}
 	}
-	for c := JetsonH264; c <= OpenH264; c++ {
+	for _, c := range preferred {
 		if elements[c].codec == e.Codec && (e.Encoder == AutoEncoder || !elements[c].hardware()) {
 			list = append(list, c)
 		}

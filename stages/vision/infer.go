@@ -43,9 +43,10 @@ func (n Infer) Spec() pipeline.Spec {
 }
 
 // Validate finds no fault, since a pipeline is often written on another machine than the one that
-// has the model. But it is the last call before other libraries load, which [onnx.Load] must precede.
+// has the model.
 func (Infer) Validate() error {
-	_ = onnx.Load() // Check reports it
+	// This is the last call before other libraries load, which it must precede. Check reports its error.
+	_ = onnx.Load()
 	return nil
 }
 
@@ -66,7 +67,7 @@ func (n Infer) describe() (*onnx.Model, error) {
 
 // Plan implements [pipeline.Operator].
 func (n Infer) Plan(in []pipeline.Feed, m *pipeline.Machine) (c pipeline.Contract, err error) {
-	w, format := &inferWork{raw: n.Outputs || n.Decoder == Raw}, in[0].Format
+	w, format := &inferWork{raw: n.Outputs || n.Decoder == RawDecoder}, in[0].Format
 	if w.model, err = n.describe(); err != nil {
 		return c, err
 	}
@@ -92,7 +93,7 @@ func (n Infer) Plan(in []pipeline.Feed, m *pipeline.Machine) (c pipeline.Contrac
 }
 
 func (n Infer) planDecoding(w *inferWork, f frame.Format) (err error) {
-	if n.Decoder != Raw {
+	if n.Decoder != RawDecoder {
 		if w.layout, err = decode.Choose(n.Decoder.String(), n.Decoder.layouts(), w.outputs, f.Size); err != nil {
 			return &pipeline.KeyError{Key: "decoder", Err: err}
 		}
@@ -123,7 +124,7 @@ func (n Infer) planDecoding(w *inferWork, f frame.Format) (err error) {
 func (n Infer) checkUnused(l *decode.Layout) error {
 	var faults []error
 	refuse := func(key string, given, used bool) {
-		if name := Raw.String(); given && !used {
+		if name := RawDecoder.String(); given && !used {
 			if l != nil {
 				name = l.Name
 			}
@@ -148,13 +149,13 @@ type Decoder uint8
 // The decoders.
 const (
 	AutoDecoder Decoder = iota
-	Raw                 // none: the tensors go into [frame.Results.Outputs]
-	Classifier
+	RawDecoder          // none: the tensors go into [frame.Results.Outputs]
+	ClassifierDecoder
 	YOLO // one of the next three
 	YOLOv5
 	YOLOv8
 	YOLOEndToEnd
-	Boxes
+	BoxesDecoder
 	FastestDet
 )
 
@@ -167,7 +168,7 @@ func (d Decoder) String() string { return enum.Name(d) }
 
 func (d Decoder) layouts() []*decode.Layout {
 	return [...][]*decode.Layout{
-		AutoDecoder: decode.Layouts, Classifier: {decode.Classifier}, Boxes: {decode.Boxes}, FastestDet: {decode.FastestDet},
+		AutoDecoder: decode.Layouts, ClassifierDecoder: {decode.Classifier}, BoxesDecoder: {decode.Boxes}, FastestDet: {decode.FastestDet},
 		YOLO: {decode.YOLOv5, decode.YOLOv8, decode.EndToEnd}, YOLOv5: {decode.YOLOv5}, YOLOv8: {decode.YOLOv8}, YOLOEndToEnd: {decode.EndToEnd},
 	}[d]
 }

@@ -56,7 +56,7 @@ func BenchmarkInfer(b *testing.B) {
 		model  string
 		tensor cuda.Tensor
 	}{
-		"fastestdet": {testkit.Shared(b, "models/FastestDet.onnx"), cuda.Tensor{Size: image.Pt(352, 352), Order: cuda.BGR}},
+		"fastestdet": {testkit.Shared(b, "models/FastestDet.onnx"), cuda.Tensor{Size: image.Pt(352, 352), Order: cuda.OrderBGR}},
 		"ultraface":  {testkit.Shared(b, "models/ultraface_RFB-320.onnx"), cuda.Tensor{Size: image.Pt(320, 240), Scale: 1, Mean: []float64{127}, Std: []float64{128}}},
 		"yolov8": {new(onnxtest.Graph).Input("x", onnxtest.Float32, 1, 3, 640, 640).Gives("y", yolo, 1, 84, cells).Save(b),
 			cuda.Tensor{Size: image.Pt(640, 640)}},

@@ -42,8 +42,8 @@ func TestEveryLayoutGivesTheSameScene(t *testing.T) {
 			vision.Infer{Decoder: vision.YOLOEndToEnd}},
 		"v7 end to end": {tinyModel().Gives("output", []float32{0, 8, 4, 24, 12, 2, 0.9, 0, 40, 16, 56, 32, 1, 0.6, 0, 1, 1, 5, 5, 0, 0.4}, 3, 7),
 			vision.Infer{Decoder: vision.YOLO}},
-		"scores and boxes": {tinyModel().Gives("scores", scores, 1, 4, 3).Gives("boxes", shares, 1, 4, 4), vision.Infer{Decoder: vision.Boxes}},
-		"boxes and scores": {tinyModel().Gives("a", corners, 1, 4, 4).Gives("b", scores, 1, 4, 3), vision.Infer{Decoder: vision.Boxes, PixelBoxes: true}},
+		"scores and boxes": {tinyModel().Gives("scores", scores, 1, 4, 3).Gives("boxes", shares, 1, 4, 4), vision.Infer{Decoder: vision.BoxesDecoder}},
+		"boxes and scores": {tinyModel().Gives("a", corners, 1, 4, 4).Gives("b", scores, 1, 4, 3), vision.Infer{Decoder: vision.BoxesDecoder, PixelBoxes: true}},
 		"fastestdet":       {tinyModel().Gives("758", fastest, 1, 8, 2, 4), vision.Infer{Decoder: vision.FastestDet}},
 	} {
 		t.Run(name, func(t *testing.T) {

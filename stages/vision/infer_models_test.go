@@ -20,9 +20,9 @@ import (
 )
 
 var (
-	fastestDetTensor = cuda.Tensor{Size: image.Pt(352, 352), Order: cuda.BGR}
+	fastestDetTensor = cuda.Tensor{Size: image.Pt(352, 352), Order: cuda.OrderBGR}
 	ultraFaceTensor  = cuda.Tensor{Size: image.Pt(320, 240), Scale: 1, Mean: []float64{127}, Std: []float64{128}}
-	squeezeNetTensor = cuda.Tensor{Size: image.Pt(224, 224), Order: cuda.BGR, Scale: 1, DType: frame.Float16}
+	squeezeNetTensor = cuda.Tensor{Size: image.Pt(224, 224), Order: cuda.OrderBGR, Scale: 1, DType: frame.Float16}
 )
 
 // runPublic runs a public model on a photo. With smoothed, that is first stretched as Pillow's
@@ -79,8 +79,8 @@ func TestPublicModelsGiveTheirKnownResults(t *testing.T) {
 
 func TestAModelWithoutADecoderGivesItsTensorsToGo(t *testing.T) {
 	// YuNet gives a class's score, an object's score, a box and points, each for three strides.
-	tensor := cuda.Tensor{Size: image.Pt(320, 320), Order: cuda.BGR, Scale: 1}
-	raw := runPublic(t, pipeline.CPU, vision.Infer{Model: "yunet_n_320_320.onnx", Decoder: vision.Raw}, "astronaut.png", tensor, false).Outputs
+	tensor := cuda.Tensor{Size: image.Pt(320, 320), Order: cuda.OrderBGR, Scale: 1}
+	raw := runPublic(t, pipeline.CPU, vision.Infer{Model: "yunet_n_320_320.onnx", Decoder: vision.RawDecoder}, "astronaut.png", tensor, false).Outputs
 	if len(raw) != 12 {
 		t.Fatalf("%d outputs", len(raw))
 	}

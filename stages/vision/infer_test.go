@@ -38,7 +38,7 @@ func TestAModelGetsEachFramesPixelsInEveryTypeAndMemory(t *testing.T) {
 				var got []rig.Picture
 				g := &pipeline.Graph{Backend: b}
 				input := g.Add("input", cuda.Tensor{Layout: frame.NHWC, DType: dtype, Scale: 1}, g.Add("cam", source))
-				g.Add("got", rig.Collect(&got), g.Add("net", vision.Infer{Model: model, Decoder: vision.Raw, Threads: 1}, input.In(memory)))
+				g.Add("got", rig.Collect(&got), g.Add("net", vision.Infer{Model: model, Decoder: vision.RawDecoder, Threads: 1}, input.In(memory)))
 				rig.Run(t, g)
 				for i, p := range source.Pictures {
 					var want []float32
@@ -64,7 +64,7 @@ func TestWhatInferRefusesBeforeTheFirstFrame(t *testing.T) {
 	}
 	file := func(text string) string { return fileOf(t, "given", text) }
 	taking := func(dtype onnxtest.Type, shape ...int) vision.Infer {
-		return vision.Infer{Model: echoModel(t, dtype, shape...), Decoder: vision.Raw}
+		return vision.Infer{Model: echoModel(t, dtype, shape...), Decoder: vision.RawDecoder}
 	}
 	onlyEven := new(onnxtest.Graph).Input("x", onnxtest.Float32, 1, 3, -1, -1).Constant("shape", onnxtest.Int64, []int64{-1, 1000}, 2).
 		Node("y", "Reshape", nil, "x", "shape").Output("y", onnxtest.Float32, -1, 1000).Save(t)
@@ -88,7 +88,7 @@ func TestWhatInferRefusesBeforeTheFirstFrame(t *testing.T) {
 		{vision.Infer{Model: v8 + ".absent"}, "model", "does not exist"},
 		{vision.Infer{Model: t.TempDir()}, "model", "not a regular file"},
 		{vision.Infer{Model: v8, Decoder: vision.YOLOv5}, "decoder", `gives "output0" 1x6x42*(5 + classes); set decoder to yolov8`},
-		{vision.Infer{Model: v8, Decoder: vision.Classifier}, "decoder", "reads 1 x classes; set decoder to yolov8"},
+		{vision.Infer{Model: v8, Decoder: vision.ClassifierDecoder}, "decoder", "reads 1 x classes; set decoder to yolov8"},
 		{vision.Infer{Model: tinyModel().Gives("y", nil, 1, 9, 13).Save(t)}, "decoder", "yolov5 or yolov8"},
 		{vision.Infer{Model: tinyModel().Gives("y", nil, 1, 38, tinyCells).Gives("masks", nil, 1, 32, 8, 16).Save(t), Decoder: vision.YOLOv8}, "decoder", "set decoder to raw"},
 		{vision.Infer{Model: v8, Labels: file("a\nb\nc\n")}, "labels", "names 3 classes, but decoder yolov8 finds 2"},
@@ -189,7 +189,7 @@ func TestStagesThatNameOneModelShareIt(t *testing.T) {
 	cam := g.Add("cam", source)
 	for i, name := range []string{path, link, path} {
 		input := g.Add(fmt.Sprint("input", i), cuda.Tensor{Size: image.Pt(2+i, 2), DType: frame.Uint8}, cam)
-		net := g.Add(fmt.Sprint("net", i), vision.Infer{Model: name, Decoder: vision.Raw}, input)
+		net := g.Add(fmt.Sprint("net", i), vision.Infer{Model: name, Decoder: vision.RawDecoder}, input)
 		g.Add(fmt.Sprint("check", i), pipeline.Sink(func(_ context.Context, f *frame.Frame) error {
 			same := slices.EqualFunc(f.Results.Outputs[0].Data, f.Planes[0].Data[:f.Format.Bytes()], func(a float32, b byte) bool { return a == float32(b) })
 			if now, _ := onnx.Describe(name); !same || now != model || model.Sessions() != 1 {
