@@ -26,7 +26,7 @@ func (d *Display) NewContext() (*Context, error) {
 	// A context can draw only on surfaces of its own config.
 	const streamBit = 0x800
 	var config C.eg_handle
-	if d.Has(producerSurfaces) {
+	if d.HasExtension(producerSurfaces) {
 		config = C.eg_config(d.handle, streamBit)
 	}
 	if config == 0 {

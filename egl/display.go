@@ -103,20 +103,20 @@ func describe(handle C.eg_handle) *Display {
 // Vendor names the driver's maker.
 func (d *Display) Vendor() string { return d.vendor }
 
-// Has reports whether the display has an extension, such as "EGL_KHR_stream".
-func (d *Display) Has(extension string) bool { return slices.Contains(d.extensions, extension) }
+// HasExtension reports whether the display has an extension, such as "EGL_KHR_stream".
+func (d *Display) HasExtension(name string) bool { return slices.Contains(d.extensions, name) }
 
 func (d *Display) need(extensions ...string) error {
 	for _, e := range extensions {
-		if !d.Has(e) {
+		if !d.HasExtension(e) {
 			return lacking(fmt.Sprintf("the EGL of %s has no %s", d.vendor, e))
 		}
 	}
 	return nil
 }
 
-// SharesGPU says why this display is not on the GPU that CUDA uses, or returns nil.
-func (d *Display) SharesGPU() error {
+// CheckCUDA returns nil if this display is on the GPU that CUDA uses, and otherwise says why not.
+func (d *Display) CheckCUDA() error {
 	if _, err := cuda.Start(); err != nil {
 		return lacking(err.Error())
 	}

@@ -23,7 +23,7 @@ type DMABuf struct {
 // refuses images of two channels.
 var drmFormats = map[int]C.int32_t{1: 0x20203852, 4: 0x34324241}
 
-// Imported is a plane of a dma-buf that CUDA reads in place.
+// Imported is a plane of a dma-buf that CUDA reads in place. [Display.ImportDMABuf] makes one.
 type Imported struct {
 	frame.Plane // a pointer or an array, as the driver chose
 
@@ -32,14 +32,14 @@ type Imported struct {
 	cuda    *cuda.Image
 }
 
-// Import brings a dma-buf to CUDA through an EGLImage. It is slow, so keep the result. The
+// ImportDMABuf brings a dma-buf to CUDA through an EGLImage. It is slow, so keep the result. The
 // descriptor stays the caller's.
-func (d *Display) Import(b DMABuf) (*Imported, error) {
+func (d *Display) ImportDMABuf(b DMABuf) (*Imported, error) {
 	format, ok := drmFormats[b.Texel]
 	if !ok {
 		return nil, fmt.Errorf("a texel has 1 or 4 bytes, not %d", b.Texel)
 	}
-	if err := d.SharesGPU(); err != nil {
+	if err := d.CheckCUDA(); err != nil {
 		return nil, err
 	}
 	if err := d.need("EGL_KHR_image_base", "EGL_EXT_image_dma_buf_import"); err != nil {

@@ -77,7 +77,7 @@ func (img *Image) CUDA() (frame.Plane, error) {
 }
 
 func (img *Image) registerWithCUDA() (err error) {
-	if err := img.context.display.SharesGPU(); err != nil {
+	if err := img.context.display.CheckCUDA(); err != nil {
 		return err
 	}
 	if img.resource, err = cuda.RegisterEGLImage(uintptr(img.handle)); err != nil {

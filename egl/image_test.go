@@ -132,7 +132,7 @@ func TestContextsNestAndSyncsCrossThreads(t *testing.T) {
 func TestStreamsExistOnlyWhereTheDriverHasThem(t *testing.T) {
 	display := must(egl.Open())(t)
 	s, err := display.NewStream(egl.StreamOptions{Reuse: true})
-	if display.Has("EGL_KHR_stream") {
+	if display.HasExtension("EGL_KHR_stream") {
 		ok(t, err)
 		ok(t, s.Close())
 	} else if !errors.Is(err, errors.ErrUnsupported) {

@@ -32,7 +32,7 @@ type StreamOptions struct {
 	Reuse bool
 }
 
-// NewStream makes a stream in the state [Created].
+// NewStream makes a stream in the state [StateCreated].
 func (d *Display) NewStream(o StreamOptions) (*Stream, error) {
 	const fifoLength, supportReuse, none = 0x31FC, 0x3335, 0x3038
 	needs := []string{"EGL_KHR_stream"}
@@ -59,19 +59,20 @@ type State int
 
 // The states, in the order in which a stream first has them.
 const (
-	Created    State = 0x3215 + iota
-	Connecting       // the consumer has connected
-	Empty            // so has the producer
-	NewFrame
-	OldFrame
-	Disconnected
+	StateCreated      State = 0x3215 + iota
+	StateConnecting         // the consumer has connected
+	StateEmpty              // so has the producer
+	StateNewFrame           // a frame waits to be acquired
+	StateOldFrame           // the latest frame has been acquired
+	StateDisconnected       // one end has gone, for good
 )
 
+// String returns the state in words.
 func (s State) String() string {
-	if s < Created || s > Disconnected {
+	if s < StateCreated || s > StateDisconnected {
 		return fmt.Sprintf("state %#x", int(s))
 	}
-	return [...]string{"created", "connecting", "empty", "new frame", "old frame", "disconnected"}[s-Created]
+	return [...]string{"created", "connecting", "empty", "new frame", "old frame", "disconnected"}[s-StateCreated]
 }
 
 // State asks the driver for the stream's state.
@@ -85,7 +86,7 @@ func (s *Stream) State() (State, error) {
 func (s *Stream) await(ctx context.Context, least State) error {
 	for {
 		switch state, err := s.State(); {
-		case state == Disconnected:
+		case state == StateDisconnected:
 			return ErrDisconnected
 		case err != nil || state >= least:
 			return err
@@ -110,7 +111,7 @@ func (s *Stream) explain(err error) error {
 
 func (s *Stream) disconnected() bool {
 	state, err := s.State()
-	return err == nil && state == Disconnected
+	return err == nil && state == StateDisconnected
 }
 
 // Close destroys the stream. Close its ends first.

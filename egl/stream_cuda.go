@@ -34,10 +34,10 @@ func (s *Stream) ConnectProducer(f frame.Format, cuStream uintptr) (*Producer, e
 	if _, ok := colors[f.Pixel]; !ok {
 		return nil, fmt.Errorf("an EGLStream carries rgba, bgra or nv12, not %s", f.Pixel)
 	}
-	if err := s.display.SharesGPU(); err != nil {
+	if err := s.display.CheckCUDA(); err != nil {
 		return nil, err
 	}
-	if state, err := s.State(); err != nil || state != Connecting {
+	if state, err := s.State(); err != nil || state != StateConnecting {
 		return nil, errors.Join(err, fmt.Errorf("a producer connects once, after the consumer, but the EGLStream's state is %q", state))
 	}
 	raw, err := cuda.ConnectProducer(uintptr(s.handle), f.Size, cuda.Stream(cuStream))
@@ -110,7 +110,7 @@ type Acquired struct {
 // ConnectConsumer connects CUDA as the consumer of frames in device or zero-copy memory.
 // Acquiring and releasing are ordered with the work on the given CUstream.
 func (s *Stream) ConnectConsumer(m frame.Memory, cuStream uintptr) (*Consumer, error) {
-	if err := s.display.SharesGPU(); err != nil {
+	if err := s.display.CheckCUDA(); err != nil {
 		return nil, err
 	}
 	raw, err := cuda.ConnectConsumer(uintptr(s.handle), m == frame.ZeroCopy, cuda.Stream(cuStream))
@@ -123,7 +123,7 @@ func (s *Stream) ConnectConsumer(m frame.Memory, cuStream uintptr) (*Consumer, e
 // Acquire waits for the next frame.
 func (c *Consumer) Acquire(ctx context.Context) (Acquired, error) {
 	if !c.paired { // until then, the driver fails instead of waiting
-		if err := c.stream.await(ctx, Empty); err != nil {
+		if err := c.stream.await(ctx, StateEmpty); err != nil {
 			return Acquired{}, err
 		}
 		c.paired = true

@@ -8,7 +8,7 @@ import "context"
 const crossProcess = "EGL_KHR_stream_cross_process_fd"
 
 // Export returns a descriptor with which another process can be one end of the stream. It
-// works once, in the state [Created]. The caller sends it over a Unix socket, and closes it.
+// works once, in the state [StateCreated]. The caller sends it over a Unix socket, and closes it.
 func (s *Stream) Export() (fd int, err error) {
 	if err := s.display.need(crossProcess); err != nil {
 		return -1, err
@@ -31,4 +31,4 @@ func (d *Display) ImportStream(fd int) (*Stream, error) {
 }
 
 // AwaitConsumer waits until a consumer has connected, which a producer must do first.
-func (s *Stream) AwaitConsumer(ctx context.Context) error { return s.await(ctx, Connecting) }
+func (s *Stream) AwaitConsumer(ctx context.Context) error { return s.await(ctx, StateConnecting) }

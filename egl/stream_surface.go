@@ -26,7 +26,7 @@ func (s *Stream) ConnectSurface(c *Context, size image.Point) (*Surface, error) 
 	if err := s.display.need(producerSurfaces); err != nil {
 		return nil, err
 	}
-	if state, err := s.State(); err != nil || state != Connecting {
+	if state, err := s.State(); err != nil || state != StateConnecting {
 		return nil, errors.Join(err, fmt.Errorf("a producer connects once, after the consumer, but the EGLStream's state is %q", state))
 	}
 	made := C.eg_surface_create(s.display.handle, c.config, s.handle, C.int(size.X), C.int(size.Y))

@@ -44,5 +44,5 @@ func TestASurfaceReachesCUDAAsBGRAFromGLsLowestRow(t *testing.T) {
 		ok(t, consumer.Release(a))
 	}
 	ok(t, surface.Close())
-	expectState(t, s, egl.Disconnected)
+	expectState(t, s, egl.StateDisconnected)
 }

@@ -88,16 +88,16 @@ func TestStreamLendsTheProducersOwnMemory(t *testing.T) {
 				first, second, ctx := rig.Noise(format, 1), rig.Noise(format, 2), within(t, 5*time.Second)
 				f := g.frameOf(t, first, memory, 64)
 				s := newStream(t, egl.StreamOptions{FIFO: 1})
-				expectState(t, s, egl.Created)
+				expectState(t, s, egl.StateCreated)
 				consumer := must(s.ConnectConsumer(memory, g.stream.Handle()))(t)
 				closing(t, consumer.Close)
-				expectState(t, s, egl.Connecting)
+				expectState(t, s, egl.StateConnecting)
 				producer := must(s.ConnectProducer(format, g.stream.Handle()))(t)
 				closing(t, producer.Close)
-				expectState(t, s, egl.Empty)
+				expectState(t, s, egl.StateEmpty)
 
 				ok(t, producer.Present(&f.Buffer))
-				expectState(t, s, egl.NewFrame)
+				expectState(t, s, egl.StateNewFrame)
 				a := must(consumer.Acquire(ctx))(t)
 				g.expect(t, seen(format, a), first)
 				g.copy(t, f, second.Frame()) // against the rules, to show that nothing was copied
@@ -177,7 +177,7 @@ func TestEachEndLearnsThatTheOtherHasGone(t *testing.T) {
 				closing(t, producer.Close)
 				err = producer.Present(&f.Buffer)
 			}
-			expectState(t, s, egl.Disconnected)
+			expectState(t, s, egl.StateDisconnected)
 			if !errors.Is(err, egl.ErrDisconnected) {
 				t.Errorf("got %v", err)
 			}

@@ -32,9 +32,9 @@ func (c *TextureConsumer) Acquire(ctx context.Context) error {
 		switch state, err := s.State(); {
 		case err != nil:
 			return err
-		case state == Disconnected:
+		case state == StateDisconnected:
 			return ErrDisconnected
-		case state == NewFrame:
+		case state == StateNewFrame:
 			return s.explain(check("acquiring from an EGLStream", C.eg_stream_acquire(s.display.handle, s.handle)))
 		case ctx.Err() != nil:
 			return ctx.Err()

@@ -9,7 +9,8 @@ import (
 	"unsafe"
 )
 
-// Texture is an RGBA8 texture. Its calls need the context that made it to be current.
+// Texture is an RGBA8 texture, for programs that have no GL binding of their own. Its calls need
+// the context that made it to be current.
 type Texture struct {
 	Name uint32 // GL's
 	Size image.Point

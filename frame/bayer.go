@@ -22,6 +22,7 @@ const (
 // Choices lists the names that a file may use, indexed by value.
 func (BayerPattern) Choices() []string { return []string{"auto", "rggb", "bggr", "grbg", "gbrg"} }
 
+// String returns the name that Choices has for the value.
 func (b BayerPattern) String() string { return enum.Name(b) }
 
 var bayerDepths = [...]int{8, 10, 12, 14, 16}

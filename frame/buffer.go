@@ -42,7 +42,7 @@ type Block struct {
 // AllocFunc returns a block of size bytes that starts on a multiple of 256.
 type AllocFunc func(size int, m Memory) (Block, error)
 
-// Pitch is the row pitch that [NewBuffer] gives plane i.
+// Pitch is the row pitch that [NewBuffer] gives plane i with this alignment.
 func (f Format) Pitch(i, align int) int {
 	rowBytes, _ := f.Plane(i)
 	if f.Pixel == Tensor {

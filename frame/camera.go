@@ -41,6 +41,7 @@ func (Lens) Choices() []string {
 	return []string{"pinhole", "plumb_bob", "rational_polynomial", "equidistant"}
 }
 
+// String returns the name that Choices has for the value.
 func (l Lens) String() string { return enum.Name(l) }
 
 // Project returns the pixel at which a ray in this frame's axes is seen.
@@ -65,8 +66,55 @@ func (c *Camera) Project(ray [3]float64) (x, y float64) {
 	return p[0] / p[2], p[1] / p[2]
 }
 
+// Ray returns the direction in which a pixel of this frame looks, in the physical camera's axes and of unit
+// length. It reports false for one that the lens does not reach.
+func (c *Camera) Ray(x, y float64) ([3]float64, bool) {
+	ray, ok := c.unproject(x, y)
+	if !ok {
+		return ray, false
+	}
+	length := math.Sqrt(ray[0]*ray[0] + ray[1]*ray[1] + ray[2]*ray[2])
+	return c.R.Transposed().Apply([3]float64{ray[0] / length, ray[1] / length, ray[2] / length}), true
+}
+
+// unproject finds the ray that is seen at a pixel, by Newton's method from the axis. It gives
+// up where the lens's polynomial folds back, because no real ray lies beyond.
+func (c *Camera) unproject(x, y float64) ([3]float64, bool) {
+	const (
+		nudge  = 1e-7
+		stride = 0.5  // the longest step, as a share of the focal length and the way so far
+		near   = 1e-6 // pixels
+	)
+	ray := func(u, v float64) [3]float64 {
+		if angle := math.Hypot(u, v); c.Lens == Fisheye && angle > 0 {
+			sin, cos := math.Sincos(angle)
+			return [3]float64{u * sin / angle, v * sin / angle, cos}
+		}
+		return [3]float64{u, v, 1}
+	}
+	handed := c.K[0][0]*c.K[1][1] - c.K[0][1]*c.K[1][0]
+	var u, v float64
+	for range 30 {
+		px, py := c.Project(ray(u, v))
+		if math.Hypot(x-px, y-py) < near {
+			return ray(u, v), true
+		}
+		ux, uy := c.Project(ray(u+nudge, v))
+		vx, vy := c.Project(ray(u, v+nudge))
+		ux, uy, vx, vy = ux-px, uy-py, vx-px, vy-py
+		det := (ux*vy - vx*uy) / nudge
+		if det*handed <= 0 {
+			break
+		}
+		du, dv := (vy*(x-px)-vx*(y-py))/det, (ux*(y-py)-uy*(x-px))/det
+		share := min(stride*max(1, math.Hypot(u, v))/math.Hypot(du, dv), 1)
+		u, v = u+share*du, v+share*dv
+	}
+	return [3]float64{}, false
+}
+
 // Moved returns the camera of a frame of the given size, to which m takes this frame's
-// pixels.
+// pixels. It returns nil for a nil camera.
 func (c *Camera) Moved(m Matrix, size image.Point) *Camera {
 	if c == nil {
 		return nil

@@ -8,9 +8,11 @@ import (
 // Device runs kernels and owns the memory that they reach: a CUDA GPU, or the CPU.
 // It is safe for concurrent use.
 type Device interface {
+	// Abilities never changes.
 	Abilities() Abilities
 	// Alloc is an [AllocFunc]. Managed memory starts out attached to the host.
 	Alloc(size int, m Memory) (Block, error)
+	// NewStream makes a stream whose work may overlap that of the others.
 	NewStream() (Stream, error)
 	// Load makes a kernel ready to launch until the device closes.
 	Load(k *Kernel) (Function, error)

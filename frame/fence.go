@@ -5,7 +5,7 @@ import "context"
 // Fence is a point in a stream's work. The zero value has already been reached.
 type Fence struct {
 	Stream Stream
-	Tick   uint64
+	Tick   uint64 // rises with each [Stream.Signal]
 }
 
 // Wait makes s wait for the fence, on the device. With a nil s, the caller waits.
@@ -20,7 +20,7 @@ func (f Fence) Wait(ctx context.Context, s Stream) error {
 }
 
 // BeginRead makes s, or the caller if s is nil, wait until the pixels are written.
-// A pipeline does this and the three calls below for its stages.
+// A pipeline calls it, EndRead, BeginWrite and EndWrite for its workers.
 func (f *Frame) BeginRead(ctx context.Context, s Stream) error {
 	if f.Memory == Managed {
 		// An earlier reader's fence also covers its attaching the memory back to the host.

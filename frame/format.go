@@ -51,6 +51,7 @@ func (f Format) Bytes() int {
 	return total
 }
 
+// String describes the format as plans do, such as "nv12 1280x720 bt709 limited".
 func (f Format) String() string {
 	text := fmt.Sprintf("%s %dx%d", f.Pixel, f.Size.X, f.Size.Y)
 	switch {
@@ -64,7 +65,7 @@ func (f Format) String() string {
 
 func ceilDiv(n, d int) int { return (n + d - 1) / d }
 
-// Color says how YUV samples become RGB.
+// Color says how YUV samples become RGB. It is zero for other pixels.
 type Color struct {
 	Matrix ColorMatrix
 	Range  ColorRange
@@ -84,6 +85,7 @@ const (
 // Choices lists the names that a file may use, indexed by value.
 func (ColorMatrix) Choices() []string { return []string{"auto", "bt601", "bt709", "bt2020"} }
 
+// String returns the name that Choices has for the value.
 func (m ColorMatrix) String() string { return enum.Name(m) }
 
 // ColorRange is the span of YUV samples. A YUV frame never has the zero value, which
@@ -92,13 +94,14 @@ type ColorRange uint8
 
 // The colour ranges.
 const (
-	Limited ColorRange = iota + 1 // luma from 16 to 235, at 8 bits
-	Full
+	LimitedRange ColorRange = iota + 1 // luma from 16 to 235, at 8 bits
+	FullRange                          // luma from 0 to 255
 )
 
 // Choices lists the names that a file may use, indexed by value.
 func (ColorRange) Choices() []string { return []string{"auto", "limited", "full"} }
 
+// String returns the name that Choices has for the value.
 func (r ColorRange) String() string { return enum.Name(r) }
 
 // TensorLayout describes the numbers of a [Tensor] frame, whose rows have no padding.
@@ -120,6 +123,7 @@ const (
 // Choices lists the names that a file may use, indexed by value.
 func (Layout) Choices() []string { return []string{"nchw", "nhwc"} }
 
+// String returns the name that Choices has for the value.
 func (l Layout) String() string { return enum.Name(l) }
 
 // DType is the type of a tensor's numbers.
@@ -135,6 +139,7 @@ const (
 // Choices lists the names that a file may use, indexed by value.
 func (DType) Choices() []string { return []string{"float32", "float16", "uint8"} }
 
+// String returns the name that Choices has for the value.
 func (d DType) String() string { return enum.Name(d) }
 
 // Bytes is the size of one number.

@@ -3,7 +3,6 @@ package frame
 import (
 	"sync"
 	"sync/atomic"
-	"time"
 )
 
 // Frame is one picture. A stage borrows its inputs for the length of a call and must
@@ -23,20 +22,6 @@ type Frame struct {
 	mu      sync.Mutex // guards readers
 	written Fence
 	readers []Fence // the latest of each stream
-}
-
-// Meta says where and when a frame was taken. It reaches every sink.
-type Meta struct {
-	Source string // the name of the source stage
-	Seq    uint64 // counts that source's frames from 0
-	// Time is the position on the source's own clock. It starts near 0 and always rises.
-	Time time.Duration
-	// Captured is when a live frame was taken, or when a file's frame was read. It has a
-	// monotonic reading, so time.Since gives the frame's age.
-	Captured time.Time
-	View     *View // shared by the frames of one stage; read-only
-	Vehicle  Vehicle
-	Origin   Origin // zero unless another run took the frame; see [Meta.First]
 }
 
 // Borrow returns a frame for storage that belongs to somebody else, such as a camera.

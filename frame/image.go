@@ -35,7 +35,7 @@ func (f *Frame) Image() (image.Image, error) {
 	if !ok {
 		return nil, fmt.Errorf("%s is not a finished picture; read its planes, the stage before a tensor, or a debayer behind raw samples", f.Format)
 	}
-	if c := f.Format.Color; pixel.IsYUV() && (c.Matrix < BT601 || c.Matrix > BT2020 || c.Range < Limited || c.Range > Full) {
+	if c := f.Format.Color; pixel.IsYUV() && (c.Matrix < BT601 || c.Matrix > BT2020 || c.Range < LimitedRange || c.Range > FullRange) {
 		return nil, fmt.Errorf("the %s frame lacks a colour matrix or range; set Format.Color", pixel)
 	}
 	img := image.NewNRGBA(bounds)
@@ -96,7 +96,7 @@ func (l *colorLayout) reorder(img *image.NRGBA, f *Frame) {
 func (l *colorLayout) decode(img *image.NRGBA, f *Frame) {
 	level := 1 << (max(l.bits, 8) - 8) // one step of an 8-bit sample
 	foot, lumaSpan, chromaSpan := 16*level, 219*level, 224*level
-	if f.Format.Color.Range == Full {
+	if f.Format.Color.Range == FullRange {
 		foot, lumaSpan, chromaSpan = 0, 256*level-1, 256*level-1
 	}
 	gain := func(weight float64, span int) int { return int(math.Round(weight * 255 * 65536 / float64(span))) }

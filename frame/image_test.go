@@ -35,8 +35,8 @@ func TestImageHasTheRightColours(t *testing.T) {
 		frame.YUY2: "yuyv422", frame.UYVY: "uyvy422", frame.P010: "p010le", frame.I420P10: "yuv420p10le",
 	} {
 		for _, c := range []frame.Color{
-			{Matrix: frame.BT601, Range: frame.Limited}, {Matrix: frame.BT601, Range: frame.Full},
-			{Matrix: frame.BT709, Range: frame.Limited}, {Matrix: frame.BT2020, Range: frame.Full},
+			{Matrix: frame.BT601, Range: frame.LimitedRange}, {Matrix: frame.BT601, Range: frame.FullRange},
+			{Matrix: frame.BT709, Range: frame.LimitedRange}, {Matrix: frame.BT2020, Range: frame.FullRange},
 		} {
 			filter := fmt.Sprintf("scale=flags=neighbor+accurate_rnd:out_color_matrix=%s:out_range=%s", c.Matrix, c.Range)
 			args = append(args, "-vf", filter, "-pix_fmt", name, "-f", "rawvideo", filepath.Join(dir, fmt.Sprint(len(formats))))

@@ -17,6 +17,7 @@ const (
 // Choices lists the names that a file may use, indexed by value.
 func (Memory) Choices() []string { return []string{"auto", "zero-copy", "managed", "device", "host"} }
 
+// String returns the name that Choices has for the value.
 func (m Memory) String() string { return enum.Name(m) }
 
 // MarshalText gives the name.
@@ -36,9 +37,9 @@ const (
 	EGLStream
 	EGLImage
 	GLInterop    // through a texture that CUDA has registered; into GL, that is a copy
-	Upload       // copied from RAM into a texture
+	GLUpload     // copied from RAM into a texture
 	SharedMemory // mapped by another process
-	Readback     // copied from a texture into RAM
+	GLReadback   // copied from a texture into RAM
 )
 
 // Choices lists the names, indexed by value.
@@ -46,6 +47,7 @@ func (Via) Choices() []string {
 	return []string{"auto", "direct", "eglstream", "eglimage", "glinterop", "upload", "shm", "readback"}
 }
 
+// String returns the name that Choices has for the value.
 func (v Via) String() string { return enum.Name(v) }
 
 // MarshalText gives the name.

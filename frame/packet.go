@@ -19,6 +19,7 @@ const (
 // Choices lists the names, indexed by value.
 func (Codec) Choices() []string { return []string{"none", "h264", "h265", "mjpeg"} }
 
+// String returns the name that Choices has for the value.
 func (c Codec) String() string { return enum.Name(c) }
 
 // Packet is one compressed picture: an access unit in Annex B form, or a JPEG.

@@ -71,6 +71,7 @@ var pixelNames = func() []string {
 // Choices lists the names that a file may use, indexed by value.
 func (Pixel) Choices() []string { return pixelNames }
 
+// String returns the name that Choices has for the value.
 func (p Pixel) String() string { return enum.Name(p) }
 
 // IsYUV reports whether the samples are luma and chroma, so that [Color] applies.

@@ -17,7 +17,7 @@ type Pool struct {
 	mu      sync.Mutex // orders returns against Close
 }
 
-// NewPool calls alloc for each of its count buffers.
+// NewPool makes a pool of count frames. It calls alloc for each, whose buffer must have an Owner.
 func NewPool(f Format, count int, alloc func(Format) (Buffer, error)) (*Pool, error) {
 	p := &Pool{idle: make(chan *Frame, count), closed: make(chan struct{})}
 	for range count {

@@ -1,7 +1,6 @@
 package frame
 
 import (
-	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -56,7 +55,7 @@ type Target struct {
 	Pose      Pose
 }
 
-// Sectors divide the horizon into equal parts.
+// Sectors is the number of equal parts into which [Obstacles] divide the horizon.
 const Sectors = 72
 
 // Obstacles are the nearest things around a vehicle that are not the ground.
@@ -88,10 +87,6 @@ type Output struct {
 	Data  []float32
 }
 
-// Box is x0, y0, x1 and y1. The centre of the top-left pixel is (0, 0), so a box around that
-// pixel alone runs from -0.5 to 0.5.
-type Box [4]float64
-
 // Empty reports whether nothing has been found: no detection, tag or obstacle.
 func (r *Results) Empty() bool {
 	near := func(d float32) bool { return d <= math.MaxFloat32 }
@@ -119,70 +114,4 @@ func (r *Results) AddOutput(o Output) {
 	last := &r.Outputs[len(r.Outputs)-1]
 	o.Data = append(last.Data[:0], o.Data...)
 	*last = o
-}
-
-// Merge adds what other stages have found. Two branches both carry the results from before
-// their fork, and those are taken once, with the track ids that either has given them.
-func (r *Results) Merge(from *Results) {
-	takeTracks(r.Detections, from.Detections)
-	merge(r.Detections, from.Detections, func(d *Detection) string { return d.Stage }, func(d Detection) { r.Detections = append(r.Detections, d) })
-	merge(r.Tags, from.Tags, func(t *Tag) string { return t.Stage }, func(t Tag) { r.Tags = append(r.Tags, t) })
-	merge(r.Outputs, from.Outputs, func(o *Output) string { return o.Stage }, r.AddOutput)
-	if !r.Target.Valid {
-		r.Target = from.Target
-	}
-	if !r.Obstacles.Valid && from.Obstacles.Valid {
-		r.Obstacles = from.Obstacles
-	}
-	if !r.Flow.Valid {
-		r.Flow = from.Flow
-	}
-}
-
-// merge adds the items of every stage that has none among those that are had.
-func merge[T any](had, from []T, stageOf func(*T) string, add func(T)) {
-	stage, known := "", false
-	for i := range from {
-		if next := stageOf(&from[i]); i == 0 || next != stage {
-			stage, known = next, false
-			for j := range had {
-				known = known || stageOf(&had[j]) == stage
-			}
-		}
-		if !known {
-			add(from[i])
-		}
-	}
-}
-
-// Sign puts a stage's name on the results that have none.
-func (r *Results) Sign(stage string) {
-	for i := range r.Detections {
-		r.Detections[i].Stage = cmp.Or(r.Detections[i].Stage, stage)
-	}
-	for i := range r.Tags {
-		r.Tags[i].Stage = cmp.Or(r.Tags[i].Stage, stage)
-	}
-	for i := range r.Outputs {
-		r.Outputs[i].Stage = cmp.Or(r.Outputs[i].Stage, stage)
-	}
-}
-
-// BoxToSource returns the box of the source's frame that encloses a box of this frame. One
-// that reaches beyond the source, as into a letterbox's bars, is cut at its edges.
-func (v *View) BoxToSource(b Box) Box {
-	const parts = 4 // a lens bends the sides
-	out := Box{math.Inf(1), math.Inf(1), math.Inf(-1), math.Inf(-1)}
-	for i := range parts + 1 {
-		along := float64(i) / parts
-		x, y := b[0]+along*(b[2]-b[0]), b[1]+along*(b[3]-b[1])
-		for _, p := range [...][2]float64{{x, b[1]}, {x, b[3]}, {b[0], y}, {b[2], y}} {
-			sx, sy := v.ToSource(p[0], p[1])
-			out = Box{min(out[0], sx), min(out[1], sy), max(out[2], sx), max(out[3], sy)}
-		}
-	}
-	for i, side := range [...]int{v.SourceSize.X, v.SourceSize.Y, v.SourceSize.X, v.SourceSize.Y} {
-		out[i] = min(max(out[i], -0.5), float64(side)-0.5)
-	}
-	return out
 }

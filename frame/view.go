@@ -46,6 +46,25 @@ func (v *View) ToSource(x, y float64) (float64, float64) {
 	return x, y
 }
 
+// BoxToSource returns the box of the source's frame that encloses a box of this frame. One
+// that reaches beyond the source, as into a letterbox's bars, is cut at its edges.
+func (v *View) BoxToSource(b Box) Box {
+	const parts = 4 // a lens bends the sides
+	out := Box{math.Inf(1), math.Inf(1), math.Inf(-1), math.Inf(-1)}
+	for i := range parts + 1 {
+		along := float64(i) / parts
+		x, y := b[0]+along*(b[2]-b[0]), b[1]+along*(b[3]-b[1])
+		for _, p := range [...][2]float64{{x, b[1]}, {x, b[3]}, {b[0], y}, {b[2], y}} {
+			sx, sy := v.ToSource(p[0], p[1])
+			out = Box{min(out[0], sx), min(out[1], sy), max(out[2], sx), max(out[3], sy)}
+		}
+	}
+	for i, side := range [...]int{v.SourceSize.X, v.SourceSize.Y, v.SourceSize.X, v.SourceSize.Y} {
+		out[i] = min(max(out[i], -0.5), float64(side)-0.5)
+	}
+	return out
+}
+
 // FromSource maps a point of the source's frame to this frame, within its edges or not. It
 // reports false for one that has no place here, such as a ray from behind the camera.
 func (v *View) FromSource(x, y float64) (_, _ float64, ok bool) {
@@ -61,53 +80,6 @@ func (v *View) FromSource(x, y float64) (_, _ float64, ok bool) {
 		x, y = p[0]/p[2], p[1]/p[2]
 	}
 	return x, y, !math.IsNaN(x+y) && !math.IsInf(x+y, 0)
-}
-
-// Ray returns the direction in which a pixel of this frame looks, in the physical camera's axes and of unit
-// length. It reports false for one that the lens does not reach.
-func (c *Camera) Ray(x, y float64) ([3]float64, bool) {
-	ray, ok := c.unproject(x, y)
-	if !ok {
-		return ray, false
-	}
-	length := math.Sqrt(ray[0]*ray[0] + ray[1]*ray[1] + ray[2]*ray[2])
-	return c.R.Transposed().Apply([3]float64{ray[0] / length, ray[1] / length, ray[2] / length}), true
-}
-
-// unproject finds the ray that is seen at a pixel, by Newton's method from the axis. It gives
-// up where the lens's polynomial folds back, because no real ray lies beyond.
-func (c *Camera) unproject(x, y float64) ([3]float64, bool) {
-	const (
-		nudge  = 1e-7
-		stride = 0.5  // the longest step, as a share of the focal length and the way so far
-		near   = 1e-6 // pixels
-	)
-	ray := func(u, v float64) [3]float64 {
-		if angle := math.Hypot(u, v); c.Lens == Fisheye && angle > 0 {
-			sin, cos := math.Sincos(angle)
-			return [3]float64{u * sin / angle, v * sin / angle, cos}
-		}
-		return [3]float64{u, v, 1}
-	}
-	handed := c.K[0][0]*c.K[1][1] - c.K[0][1]*c.K[1][0]
-	var u, v float64
-	for range 30 {
-		px, py := c.Project(ray(u, v))
-		if math.Hypot(x-px, y-py) < near {
-			return ray(u, v), true
-		}
-		ux, uy := c.Project(ray(u+nudge, v))
-		vx, vy := c.Project(ray(u, v+nudge))
-		ux, uy, vx, vy = ux-px, uy-py, vx-px, vy-py
-		det := (ux*vy - vx*uy) / nudge
-		if det*handed <= 0 {
-			break
-		}
-		du, dv := (vy*(x-px)-vx*(y-py))/det, (ux*(y-py)-uy*(x-px))/det
-		share := min(stride*max(1, math.Hypot(u, v))/math.Hypot(du, dv), 1)
-		u, v = u+share*du, v+share*dv
-	}
-	return [3]float64{}, false
 }
 
 // Mount is how a camera sits on a vehicle, whose axes are forward, right and down.

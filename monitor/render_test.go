@@ -42,7 +42,7 @@ func TestLargeFramesFromFFmpegShrinkAndKeepTheirColours(t *testing.T) {
 	} {
 		raw := testkit.Tool(t, "ffmpeg", "-v", "error", "-f", "lavfi", "-i", "color=0x20C040:s=2002x26,format=rgb24,drawbox=x=1000:y=12:c=0xD02080:t=fill",
 			"-frames:v", "1", "-pix_fmt", name, "-f", "rawvideo", "-")
-		p := rig.NewPicture(frame.Format{Pixel: pixel, Size: image.Pt(2002, 26), Color: frame.Color{Matrix: frame.BT601, Range: frame.Limited}})
+		p := rig.NewPicture(frame.Format{Pixel: pixel, Size: image.Pt(2002, 26), Color: frame.Color{Matrix: frame.BT601, Range: frame.LimitedRange}})
 		for _, plane := range p.Planes {
 			raw = raw[copy(plane, raw):]
 		}
@@ -60,7 +60,7 @@ func TestEveryFormatRendersAtAwkwardSizes(t *testing.T) {
 	t.Parallel()
 	for pixel := frame.RGB; int(pixel) < len(pixel.Choices()); pixel++ {
 		for _, size := range []image.Point{{1, 1}, {3, 5}, {961, 1}, {1, 1925}, {3843, 3}} {
-			format := frame.Format{Pixel: pixel, Size: size, Color: frame.Color{Matrix: frame.BT709, Range: frame.Full}, Tensor: frame.TensorLayout{Channels: 3}}
+			format := frame.Format{Pixel: pixel, Size: size, Color: frame.Color{Matrix: frame.BT709, Range: frame.FullRange}, Tensor: frame.TensorLayout{Channels: 3}}
 			picture, _, err := render(rig.Noise(format, byte(pixel)).Frame())
 			if err != nil || picture.Bounds().Empty() || !picture.Bounds().In(image.Rect(0, 0, maxSide, maxSide)) {
 				t.Errorf("%s: %v", format, err)
@@ -121,7 +121,7 @@ func TestNumbersAreStretchedFromBlackToWhite(t *testing.T) {
 
 // BenchmarkPreview times what a picture costs away from the pipeline's threads.
 func BenchmarkPreview(b *testing.B) {
-	p := rig.NewPicture(frame.Format{Pixel: frame.NV12, Size: image.Pt(1920, 1080), Color: frame.Color{Matrix: frame.BT709, Range: frame.Limited}})
+	p := rig.NewPicture(frame.Format{Pixel: frame.NV12, Size: image.Pt(1920, 1080), Color: frame.Color{Matrix: frame.BT709, Range: frame.LimitedRange}})
 	for _, plane := range p.Planes {
 		for i := range plane {
 			plane[i] = byte(i / 5)

@@ -21,7 +21,8 @@ var boards = map[string]frame.Abilities{
 // Boards lists the names that [Board] knows.
 func Boards() []string { return slices.Sorted(maps.Keys(boards)) }
 
-// Board describes a kind of machine, with a screen, for [Graph.Plan].
+// Board describes a kind of machine, with a screen, for [Graph.Plan]. It reports false for a name
+// that is not among [Boards].
 func Board(name string) (*Machine, bool) {
 	gpu, ok := boards[name]
 	if !ok {

@@ -35,7 +35,7 @@ type Contract struct {
 	// Fallbacks say what the stage does in place of what was asked. Under strict, each
 	// is an error.
 	Fallbacks []string
-	Work      Work
+	Work      Work // required
 
 	screen   *Screen // from a [drawer]
 	noStream string

@@ -18,7 +18,7 @@ func (c *chain) copyInto(ctx context.Context, p *place, src *frame.Frame) (*fram
 	dst.Meta, dst.Packets = src.Meta, append(dst.Packets[:0], src.Packets...)
 	dst.Results.Reset()
 	dst.Results.Merge(&src.Results)
-	if p.from.onlyGL() || p.image != nil && !p.arrays || p.memory != Device && src.Memory != Device {
+	if p.from.onlyGL() || p.image != nil && !p.arrays || p.memory != DeviceMemory && src.Memory != DeviceMemory {
 		err = copyOnCPU(ctx, dst, src)
 	} else {
 		err = copyOnGPU(ctx, c.stream, c.timer, dst, src)
@@ -37,7 +37,7 @@ func copyOnCPU(ctx context.Context, dst, src *frame.Frame) error {
 		return err
 	}
 	dst.EndWrite(frame.Fence{})
-	switch Device {
+	switch DeviceMemory {
 	case dst.Memory:
 		return dst.Owner.(driver.Uploader).Upload(src)
 	case src.Memory:

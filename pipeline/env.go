@@ -10,11 +10,11 @@ import (
 
 // Env is what a run gives to a worker.
 type Env struct {
-	Name   string
-	Log    *slog.Logger
+	Name   string       // the stage's
+	Log    *slog.Logger // names the stage, and hides its secrets
 	Device frame.Device // nil if no stage of the graph supplies one
 	Stream frame.Stream // the chain's; nil without a device
-	Inputs []Port
+	Inputs []Port       // in the order of its edges
 	// Triggers brings the calls of [Run.Trigger], through every plan, to a [Spec.Triggered] stage.
 	Triggers <-chan struct{}
 

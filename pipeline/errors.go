@@ -17,6 +17,7 @@ type Position struct {
 	Line, Column int
 }
 
+// String returns FILE:LINE:COLUMN, or only the file where there is no line.
 func (p Position) String() string {
 	if p.Line == 0 {
 		return p.File
@@ -47,6 +48,7 @@ type Error struct {
 	Err      error
 }
 
+// Error puts the position and the stage in front of the cause.
 func (e *Error) Error() string {
 	text := e.Err.Error()
 	for _, owner := range []string{e.Stage, e.Position.String()} {
@@ -57,12 +59,14 @@ func (e *Error) Error() string {
 	return text
 }
 
+// Unwrap returns the cause.
 func (e *Error) Unwrap() error { return e.Err }
 
 // Problems is everything that is wrong with a graph, or keeps it from being planned.
 // No frame has been processed.
 type Problems []*Error
 
+// Error gives each problem a line.
 func (p Problems) Error() string {
 	lines := make([]string, len(p))
 	for i, e := range p {
@@ -121,8 +125,10 @@ type KeyError struct {
 	Err  error
 }
 
+// Error is the text of the cause, which should name the key itself.
 func (e *KeyError) Error() string { return e.Err.Error() }
 
+// Unwrap returns the cause.
 func (e *KeyError) Unwrap() error { return e.Err }
 
 // KeyErrorf returns a [KeyError] with a formatted cause.

@@ -14,7 +14,7 @@ import (
 
 // Graph is a pipeline, as loaded from a file or built in Go. Running does not change it.
 type Graph struct {
-	Name    string
+	Name    string // for plans and the monitor
 	Backend Backend
 	Strict  bool // every fallback is an error
 	NoFuse  bool // every stage gets a launch of its own
@@ -126,12 +126,12 @@ type Edge struct {
 
 func (e Edge) edge() Edge { return e }
 
-// The memory policies of an edge.
+// The kinds of memory that an [Edge] can name. They are those of package frame.
 const (
-	ZeroCopy = frame.ZeroCopy
-	Managed  = frame.Managed
-	Device   = frame.DeviceMemory
-	Host     = frame.Host
+	ZeroCopy     = frame.ZeroCopy
+	Managed      = frame.Managed
+	DeviceMemory = frame.DeviceMemory
+	Host         = frame.Host
 )
 
 // OnFull is what happens to a frame that meets a full queue.
@@ -139,15 +139,16 @@ type OnFull uint8
 
 // The queue policies.
 const (
-	AutoOnFull OnFull = iota // Wait behind a file, DropOldest behind a live source
-	Wait
-	DropOldest
-	DropNewest
+	AutoOnFull OnFull = iota // WaitOnFull behind a file, DropOldest behind a live source
+	WaitOnFull               // the writer waits for room
+	DropOldest               // the frame that has waited longest is dropped
+	DropNewest               // the frame that comes is dropped
 )
 
 // Choices lists the names that a file may use, indexed by value.
 func (OnFull) Choices() []string { return []string{"auto", "wait", "drop-oldest", "drop-newest"} }
 
+// String returns the name that Choices has for the value.
 func (o OnFull) String() string { return enum.Name(o) }
 
 // MarshalText gives the name.
@@ -169,6 +170,7 @@ const (
 // Choices lists the names that a file may use, indexed by value.
 func (Backend) Choices() []string { return []string{"auto", "cuda", "cpu"} }
 
+// String returns the name that Choices has for the value.
 func (b Backend) String() string { return enum.Name(b) }
 
 // MarshalText gives the name.

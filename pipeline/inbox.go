@@ -53,11 +53,11 @@ func (b *inbox) put(w *wire, f *frame.Frame, r *receipt) {
 	b.arrival.Signal()
 	// The frame is in the queue while its writer waits, and a reader that is still waking up
 	// counts as having taken one. Both save a turn between the two threads.
-	for w.onFull == Wait && len(w.waiting) > w.length+b.sleepers && !b.aborted {
+	for w.onFull == WaitOnFull && len(w.waiting) > w.length+b.sleepers && !b.aborted {
 		b.room.Wait()
 	}
 	var lost queued
-	if w.onFull != Wait && len(w.waiting) > w.length {
+	if w.onFull != WaitOnFull && len(w.waiting) > w.length {
 		lost, w.slow = w.remove(w.victim()), slowTakes
 	}
 	b.mu.Unlock()

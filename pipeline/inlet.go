@@ -69,7 +69,7 @@ func (i Inlet) camera() (*frame.Camera, error) {
 
 // Open implements [Source].
 func (i Inlet) Open(_ context.Context, env *SourceEnv) (Reader, error) {
-	if env.Peek {
+	if env.ForPlan {
 		return nil, errors.New("its format is unknown until a frame is pushed; start the graph and ask Run.Plan, or replace it by a test source")
 	}
 	if i.opened == nil {

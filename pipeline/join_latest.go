@@ -214,7 +214,7 @@ func (j *latest) follow() bool {
 			for j.advance(i, at) {
 			}
 			ready = ready && w.hasGiven(at)
-		} else if i > 0 && w.from.feed.Live && w.onFull == Wait {
+		} else if i > 0 && w.from.feed.Live && w.onFull == WaitOnFull {
 			for j.advance(i, never) { // or its writer would hold up the source of the first input
 			}
 		}

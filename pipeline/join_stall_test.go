@@ -31,7 +31,7 @@ func TestAWaitingEdgeDoesNotStopTheCameraThatLeads(t *testing.T) {
 		g := pipeline.New()
 		g.Add("all", relay{}, g.Add("cam", timed{at: every(40, 0, 2500), live: true, fps: 25}))
 		few := g.Add("few", relay{delay: ms}, pipeline.Edge{Stage: "all", MaxFPS: 1})
-		g.Add("join", meeting{led, &met}, few, pipeline.Edge{Stage: "all", OnFull: pipeline.Wait})
+		g.Add("join", meeting{led, &met}, few, pipeline.Edge{Stage: "all", OnFull: pipeline.WaitOnFull})
 		if rig.Run(t, g); strings.Join(met, ", ") != "0 0, 1000 1000, 2000 2000" {
 			t.Errorf("%q met", met)
 		}

@@ -112,7 +112,7 @@ func meet(t *testing.T, c pipeline.Contract, sources ...timed) (met []string, ou
 			in = append(in, g.Add(fmt.Sprint("s", i), s))
 		}
 		g.Add("join", meeting{c, &met}, in...)
-		g.Add("out", rig.Collect(&out), pipeline.Edge{Stage: "join", OnFull: pipeline.Wait})
+		g.Add("out", rig.Collect(&out), pipeline.Edge{Stage: "join", OnFull: pipeline.WaitOnFull})
 		r := g.Start(t.Context(), pipeline.Options{})
 		err, stats = r.Wait(), r.Stats()
 	})

@@ -112,5 +112,5 @@ func (k *link) note(format string, args ...any) {
 }
 
 func (k *link) asksForGPU() bool {
-	return k.ask.Memory == Device || k.ask.Via == frame.EGLStream || k.ask.Via == frame.EGLImage
+	return k.ask.Memory == DeviceMemory || k.ask.Via == frame.EGLStream || k.ask.Via == frame.EGLImage
 }

@@ -22,10 +22,10 @@ func Load(path string, types []Stage, set ...string) (*Graph, error) {
 	return Loader{Types: types, Set: set}.Load(path)
 }
 
-// Loader is the arguments of [Load], and more.
+// Loader reads files as [Load] does, and can put other stages in the place of a file's.
 type Loader struct {
-	Types []Stage
-	Set   []string
+	Types []Stage  // that a file may use
+	Set   []string // overrides, such as "cam.size=1280x720"
 	// Swap, if set, sees each stage before it is validated, and returns another in its place, or nil.
 	// The other keeps the name and the edges. The first one's files and variables need not exist.
 	Swap func(name string, s Stage) Stage

@@ -42,7 +42,7 @@ func TestSetLeavesOtherUsersOfAnAnchorAlone(t *testing.T) {
 	want := New()
 	cam := want.Add("cam", declaredCamera{})
 	want.Add("a", declaredScreen{}, cam)
-	want.Add("b", declaredScreen{}, cam.In(Device))
+	want.Add("b", declaredScreen{}, cam.In(DeviceMemory))
 	expectGraph(t, g, err, want)
 }
 

@@ -63,7 +63,7 @@ func (m *Machine) briefNoGPU() string {
 	return brief
 }
 
-// Screen is one way of drawing with GL.
+// Screen is one way of drawing with GL: in a window, or offscreen.
 type Screen struct {
 	Absent   string `json:"absent,omitempty"` // why there is none; the rest is then unset
 	Renderer string `json:"renderer,omitempty"`

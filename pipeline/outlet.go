@@ -53,7 +53,7 @@ func (o *outlet) send(ctx context.Context, f *frame.Frame) (copying time.Duratio
 		if w.place.from != nil {
 			// A thread that has slept for a frame's time takes longer to wake than a copy on the
 			// GPU takes to enqueue, so the two overlap.
-			if w.length > 0 && w.place.memory == Device {
+			if w.length > 0 && w.place.memory == DeviceMemory {
 				w.reader.chain.inbox.arrival.Signal()
 			}
 			start := time.Now()

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
@@ -76,7 +77,7 @@ func (n *numbering) next(name string, live bool, newest *frame.Frame) frame.Meta
 
 // announce signs a finished frame's new results, and tells the edges whose when names the step.
 func (t *task) announce(out *frame.Frame) {
-	out.Results.Sign(t.node.name)
+	sign(&out.Results, t.node.name)
 	t.counts.found.Store(!out.Results.Empty())
 	for _, fused := range t.fusedCounts {
 		fused.found.Store(!out.Results.Empty())
@@ -84,6 +85,19 @@ func (t *task) announce(out *frame.Frame) {
 	if t.trail != nil {
 		t.trail.arrive(out)
 		t.trail.wake()
+	}
+}
+
+// sign puts a stage's name on the results that have none.
+func sign(r *frame.Results, stage string) {
+	for i := range r.Detections {
+		r.Detections[i].Stage = cmp.Or(r.Detections[i].Stage, stage)
+	}
+	for i := range r.Tags {
+		r.Tags[i].Stage = cmp.Or(r.Tags[i].Stage, stage)
+	}
+	for i := range r.Outputs {
+		r.Outputs[i].Stage = cmp.Or(r.Outputs[i].Stage, stage)
 	}
 }
 

@@ -95,7 +95,7 @@ func (d *darkroom) develop(f *frame.Frame) (_ *frame.Frame, err error) {
 	for i := range d.hole.unfused {
 		s, m := &d.hole.unfused[i], Host
 		if c.layout.runsOnGPU(s) {
-			m = Device
+			m = DeviceMemory
 		}
 		moveTo(m)
 		advance(s.feed.Format, m, func(dst, src *frame.Frame) error {
@@ -115,7 +115,7 @@ func (d *darkroom) develop(f *frame.Frame) (_ *frame.Frame, err error) {
 
 func (d *darkroom) process(ctx context.Context, w Worker, dst, src *frame.Frame) error {
 	var s frame.Stream
-	if dst.Memory == Device {
+	if dst.Memory == DeviceMemory {
 		s = d.stream
 	}
 	if err := src.BeginRead(ctx, s); err != nil {

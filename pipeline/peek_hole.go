@@ -70,7 +70,7 @@ func (h *peephole) memory() frame.Memory {
 		p, usedByGPU = h.input.place, l.readsOnGPU(h.input)
 	}
 	if p.onGPU() || p.memory == ZeroCopy && l.machine.GPU != nil || p.memory == Managed && usedByGPU {
-		return Device
+		return DeviceMemory
 	}
 	return Host
 }
@@ -94,7 +94,7 @@ func (h *peephole) serve(f *frame.Frame) {
 func (h *peephole) copy(ctx context.Context, s frame.Stream, dst, src *frame.Frame) error {
 	describeLike(dst, src)
 	h.counts.peekCopies.Add(1)
-	if p := &src.Planes[0]; dst.Memory == Device || p.Data == nil && (p.Ptr != 0 || p.Array != 0) {
+	if p := &src.Planes[0]; dst.Memory == DeviceMemory || p.Data == nil && (p.Ptr != 0 || p.Array != 0) {
 		return copyOnGPU(ctx, s, nil, dst, src)
 	}
 	return copyOnCPU(ctx, dst, src)

@@ -20,13 +20,13 @@ func (l *layout) placeDrawn(s *step) *place {
 	}
 	for _, v := range append(ways, frame.EGLImage, frame.GLInterop, frame.EGLStream) {
 		if forCUDA && l.lackOfGLToCUDA(s, v) == "" {
-			return &place{memory: Device, drawn: v, arrays: true}
+			return &place{memory: DeviceMemory, drawn: v, arrays: true}
 		}
 	}
 	if slices.ContainsFunc(s.out, (*link).sharesImage) {
-		return &place{memory: Device, drawn: frame.EGLImage}
+		return &place{memory: DeviceMemory, drawn: frame.EGLImage}
 	}
-	return &place{memory: Device, drawn: frame.Readback}
+	return &place{memory: DeviceMemory, drawn: frame.GLReadback}
 }
 
 // wayOut is the way out of GL that a link asks for, if any.
@@ -47,7 +47,9 @@ func (k *link) sharesImage() bool {
 		(k.ask.Via == frame.EGLImage || k.ask.Via == frame.AutoVia && k.takesDevice())
 }
 
-func (k *link) takesDevice() bool { return k.ask.Memory == frame.AutoMemory || k.ask.Memory == Device }
+func (k *link) takesDevice() bool {
+	return k.ask.Memory == frame.AutoMemory || k.ask.Memory == DeviceMemory
+}
 
 // lackOfGLToCUDA says why a way cannot keep what a step draws on the GPU.
 func (l *layout) lackOfGLToCUDA(s *step, v frame.Via) string {
@@ -83,7 +85,7 @@ func (l *layout) settleDrawn(k *link) {
 	}
 	// A reader on the CPU that names device memory makes its own copy from there.
 	k.inPlace = k.takesDevice() && (k.access == Untouched && (p.arrays || !k.to.contract.Passes) ||
-		p.arrays && (k.access == OnDevice && reader.Arrays || k.access == OnCPU && k.ask.Memory == Device))
+		p.arrays && (k.access == OnDevice && reader.Arrays || k.access == OnCPU && k.ask.Memory == DeviceMemory))
 	if k.exit = p.exit(); k.inPlace && !p.arrays {
 		k.exit = frame.Direct // nobody looks at the pixels
 	}
@@ -94,14 +96,14 @@ func (p *place) exit() frame.Via {
 	if p.arrays {
 		return p.drawn
 	}
-	return frame.Readback
+	return frame.GLReadback
 }
 
 // onlyGL reports whether nothing but GL can reach a place that it draws on.
 func (p *place) onlyGL() bool { return p.drawn != frame.AutoVia && !p.arrays }
 
 // onGPU reports whether CUDA reaches a place in the GPU's own memory.
-func (p *place) onGPU() bool { return p.memory == Device && !p.onlyGL() }
+func (p *place) onGPU() bool { return p.memory == DeviceMemory && !p.onlyGL() }
 
 // whyNotDrawn says why a link cannot take the pixels where they are drawn.
 func (l *layout) whyNotDrawn(k *link) string {
@@ -125,5 +127,5 @@ func (l *layout) whyNotDrawn(k *link) string {
 	case k.access == OnDevice:
 		return k.to.node.name + " takes pointers, not CUDA arrays"
 	}
-	return l.whyUnusable(k, Device)
+	return l.whyUnusable(k, DeviceMemory)
 }

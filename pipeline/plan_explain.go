@@ -29,7 +29,7 @@ func (l *layout) explain(k *link) {
 	switch k.via {
 	case frame.GLInterop:
 		k.note("copied into a texture on the GPU")
-	case frame.Upload:
+	case frame.GLUpload:
 		k.note("uploaded into a texture")
 	}
 }
@@ -97,7 +97,7 @@ func (k *link) copies() int {
 			count++
 		}
 	}
-	if k.via == frame.GLInterop || k.via == frame.Upload {
+	if k.via == frame.GLInterop || k.via == frame.GLUpload {
 		count++
 	}
 	return count
@@ -143,7 +143,7 @@ func (l *layout) reportEdge(r *route) EdgePlan {
 	e := EdgePlan{From: r.writer(), To: r.reader.name, Format: last.format.String(), Fused: r.fused, Note: strings.Join(r.notes, "; ")}
 	if r.fused { // the pixels never leave the processor that does the work
 		if e.Memory, e.Via = Host, frame.Direct; l.machine.GPU != nil {
-			e.Memory = Device
+			e.Memory = DeviceMemory
 		}
 		return e
 	}

@@ -27,7 +27,7 @@ func (l *layout) settleExport(k *link) {
 	case k.ask.Via == frame.EGLStream && noStream != "":
 		l.fallBack(k, "via", "shm in place of eglstream: %s", noStream)
 	case k.ask.Via == frame.EGLStream:
-		if k.ask.Memory = Device; asked != frame.AutoMemory && asked != Device {
+		if k.ask.Memory = DeviceMemory; asked != frame.AutoMemory && asked != DeviceMemory {
 			l.fallBack(k, "memory", "device memory in place of %s: only that goes to other processes by EGLStream", asked)
 		}
 		return
@@ -39,7 +39,7 @@ func (l *layout) settleExport(k *link) {
 	case asked == ZeroCopy && !l.machine.GPU.CachesZeroCopy():
 		k.ask.Memory = Host
 		l.fallBack(k, "memory", "host memory in place of zero-copy: this GPU cannot map shared memory")
-	case asked == Device && noStream != "":
+	case asked == DeviceMemory && noStream != "":
 		k.ask.Memory = Host
 		l.fallBack(k, "memory", "host memory in place of device: %s", noStream)
 	}
@@ -48,11 +48,11 @@ func (l *layout) settleExport(k *link) {
 // exportRefusal says why other processes cannot reach a place.
 func (l *layout) exportRefusal(p *place, k *link) string {
 	switch {
-	case p.memory == Device && l.lackOfStream(k) != "":
+	case p.memory == DeviceMemory && l.lackOfStream(k) != "":
 		return l.lackOfStream(k)
-	case p.memory == Device && p.foreign:
+	case p.memory == DeviceMemory && p.foreign:
 		return mayFree
-	case p.borrowed && !p.shared && (p.memory != Device || p.arrays):
+	case p.borrowed && !p.shared && (p.memory != DeviceMemory || p.arrays):
 		return k.writer() + "'s own buffers cannot leave its process"
 	case p.memory == Managed || p.memory == ZeroCopy && !l.machine.GPU.CachesZeroCopy():
 		return "its " + p.String() + " cannot leave the process"
@@ -63,7 +63,7 @@ func (l *layout) exportRefusal(p *place, k *link) string {
 // exportedIn is the memory of a copy for other processes: on the GPU if the frame is.
 func (l *layout) exportedIn(k *link) frame.Memory {
 	if k.from.places[0].onGPU() && l.lackOfStream(k) == "" {
-		return Device
+		return DeviceMemory
 	}
 	return Host
 }
@@ -73,7 +73,7 @@ func (k *link) handOver() frame.Via {
 	switch {
 	case !k.exports():
 		return cmp.Or(k.exit, k.via)
-	case k.place.memory == Device:
+	case k.place.memory == DeviceMemory:
 		return frame.EGLStream
 	}
 	return frame.SharedMemory
@@ -81,7 +81,7 @@ func (k *link) handOver() frame.Via {
 
 // needsSharing reports whether a pool must be made of shared memory.
 func (p *place) needsSharing() bool {
-	return p.memory != Device && slices.ContainsFunc(p.links, (*link).exports)
+	return p.memory != DeviceMemory && slices.ContainsFunc(p.links, (*link).exports)
 }
 
 // sharedAlloc gives shared memory, which the device maps if it is to be zero-copy.

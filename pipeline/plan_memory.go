@@ -52,7 +52,7 @@ func (l *layout) placePixels(s *step) {
 			l.settleVia(k)
 		}
 		l.tuneMemory(k)
-		if k.via == frame.EGLImage && k.ask.Memory != frame.AutoMemory && k.ask.Memory != Device {
+		if k.via == frame.EGLImage && k.ask.Memory != frame.AutoMemory && k.ask.Memory != DeviceMemory {
 			l.fallBack(k, "memory", "device memory in place of %s: an EGLImage is a texture", k.ask.Memory)
 		}
 	}
@@ -79,14 +79,14 @@ func (l *layout) settleMemory(k *link) {
 	switch {
 	case asked == frame.AutoMemory || asked == Host:
 		return
-	case asked == Device && (k.sharesImage() || k.ask.Via == frame.EGLImage && k.access == onGL && k.to.contract.screen.Images):
+	case asked == DeviceMemory && (k.sharesImage() || k.ask.Via == frame.EGLImage && k.access == onGL && k.to.contract.screen.Images):
 		return // a texture is device memory on every backend
 	case gpu == nil:
 		k.ask.Memory, why = Host, l.machine.briefNoGPU()
 	case asked == ZeroCopy && !gpu.MapHost:
-		k.ask.Memory, why = Device, "this GPU cannot map host memory"
+		k.ask.Memory, why = DeviceMemory, "this GPU cannot map host memory"
 	case asked == Managed && !gpu.Managed:
-		k.ask.Memory, why = Device, "this GPU has no managed memory"
+		k.ask.Memory, why = DeviceMemory, "this GPU has no managed memory"
 	default:
 		return
 	}
@@ -106,7 +106,7 @@ func (l *layout) placeOutput(s *step) *place {
 	onGPU := l.runsOnGPU(s)
 	writable := []frame.Memory{ZeroCopy, Managed, Host}
 	if onGPU {
-		writable = []frame.Memory{Device, ZeroCopy, Managed}
+		writable = []frame.Memory{DeviceMemory, ZeroCopy, Managed}
 	}
 	for _, m := range writable {
 		if slices.ContainsFunc(s.out, func(k *link) bool { return k.ask.Memory == m && k.via != frame.EGLImage }) {
@@ -117,7 +117,7 @@ func (l *layout) placeOutput(s *step) *place {
 	case onGPU && len(s.out) > 0 && !slices.ContainsFunc(s.out, l.prefersGPU) && l.shared() != Host:
 		return &place{memory: l.shared()}
 	case onGPU:
-		return &place{memory: Device}
+		return &place{memory: DeviceMemory}
 	case slices.ContainsFunc(s.out, l.readsOnGPU) && l.machine.GPU.CachesZeroCopy():
 		return &place{memory: ZeroCopy}
 	}
@@ -143,7 +143,7 @@ func (l *layout) shared() frame.Memory {
 
 func (l *layout) imageFor(k *link) *place {
 	arrays := k.access != onGL || l.lackOfCUDAToGL(k, frame.EGLImage) == ""
-	return &place{memory: Device, image: k, arrays: arrays}
+	return &place{memory: DeviceMemory, image: k, arrays: arrays}
 }
 
 // placeFor finds a place that suits a link, or adds a copy that does.
@@ -158,7 +158,7 @@ func (l *layout) placeFor(k *link) *place {
 	if k.via == frame.EGLImage {
 		to = l.imageFor(k)
 	}
-	if from.memory == Device && to.memory == Device && (from.onlyGL() || to.image != nil && !to.arrays) {
+	if from.memory == DeviceMemory && to.memory == DeviceMemory && (from.onlyGL() || to.image != nil && !to.arrays) {
 		if i := slices.IndexFunc(s.places, func(p *place) bool { return p.memory == Host }); i >= 0 {
 			from = s.places[i]
 		} else {
@@ -187,7 +187,7 @@ func (l *layout) suits(p *place, k *link) bool {
 	case k.ask.Memory != frame.AutoMemory:
 		return p.memory == k.ask.Memory
 	case k.exports():
-		return (p.memory == Device) == (l.exportedIn(k) == Device)
+		return (p.memory == DeviceMemory) == (l.exportedIn(k) == DeviceMemory)
 	case p.memory == ZeroCopy && l.readsInKernel(k) && (k.needs.Gathers || !l.machine.GPU.Integrated):
 		return false
 	}
@@ -217,11 +217,11 @@ func (l *layout) canUse(k *link, m frame.Memory) bool {
 	case k.via == frame.EGLImage || k.access == Untouched:
 		return true
 	case k.via == frame.EGLStream: // presenting managed memory crashes the driver
-		return m == Device || m == ZeroCopy
+		return m == DeviceMemory || m == ZeroCopy
 	case l.readsOnGPU(k):
 		return m != Host
 	}
-	return m != Device
+	return m != DeviceMemory
 }
 
 // usableBy is the memory into which a copy for this link's reader is best made.
@@ -230,7 +230,7 @@ func (l *layout) usableBy(k *link) frame.Memory {
 	case k.exports():
 		return l.exportedIn(k)
 	case l.readsOnGPU(k):
-		return Device
+		return DeviceMemory
 	case k.from.places[0].onGPU() && l.machine.GPU.CachesZeroCopy():
 		return ZeroCopy // downloads into pinned memory run at the speed of the bus
 	}

@@ -60,7 +60,7 @@ func (k *link) settleQueue() {
 	if !k.needsQueue() {
 		return
 	}
-	k.length, k.onFull = fileQueue, Wait
+	k.length, k.onFull = fileQueue, WaitOnFull
 	if k.from.feed.Live {
 		k.length, k.onFull = liveQueue, DropOldest
 		if k.to.contract.Join == ByTime {
@@ -89,7 +89,7 @@ func (s *step) allowForSkew() {
 	ahead := map[*step]int{}
 	for _, in := range s.in {
 		for _, other := range s.in {
-			if other != in && in.onFull != Wait {
+			if other != in && in.onFull != WaitOnFull {
 				in.skew = max(in.skew, other.from.capacity(ahead))
 			}
 		}

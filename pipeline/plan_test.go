@@ -114,7 +114,7 @@ func TestReadersShareCopies(t *testing.T) {
 		queue  int
 		want   string
 	}{
-		{"desktop", pipeline.Device, 0, "[1 0 0]"},
+		{"desktop", pipeline.DeviceMemory, 0, "[1 0 0]"},
 		{"desktop", pipeline.Managed, 0, "[1 0 0]"},
 		{"orin", pipeline.Managed, 0, "[1 1 1]"},
 		{"laptop", pipeline.Host, 0, "[0 0 1]"}, // the camera lends six buffers

@@ -79,7 +79,7 @@ func (l *layout) tuneMemory(k *link) {
 	if gpu == nil || k.ask.Memory != frame.AutoMemory || k.via == frame.EGLImage || k.inPlace || access != OnCPU && access != OnDevice {
 		return
 	}
-	options := slices.DeleteFunc([]frame.Memory{Device, ZeroCopy, Managed, Host}, func(m frame.Memory) bool {
+	options := slices.DeleteFunc([]frame.Memory{DeviceMemory, ZeroCopy, Managed, Host}, func(m frame.Memory) bool {
 		return !l.canUse(k, m) || m == ZeroCopy && !gpu.MapHost || m == Managed && !gpu.Managed
 	})
 	c, ok := l.turn(knob{

@@ -98,17 +98,17 @@ func (l *layout) bestForScreen(k *link) frame.Via {
 	if memory == frame.AutoMemory && lent {
 		memory = k.from.places[0].memory
 	} else if memory == frame.AutoMemory && (l.runsOnGPU(k.from) || drawn && k.from.places[0].arrays) {
-		memory = Device
+		memory = DeviceMemory
 	}
 	works := func(v frame.Via) bool { return l.lackOfCUDAToGL(k, v) == "" }
 	presentable := !lent || !k.from.places[0].foreign && !k.from.places[0].arrays
 	byEGL := k.ask.Via != frame.Direct
 	switch {
-	case memory != Device && memory != ZeroCopy:
-		return frame.Upload
-	case byEGL && memory == Device && works(frame.EGLImage) && l.canWriteImage(k):
+	case memory != DeviceMemory && memory != ZeroCopy:
+		return frame.GLUpload
+	case byEGL && memory == DeviceMemory && works(frame.EGLImage) && l.canWriteImage(k):
 		return frame.EGLImage
-	case byEGL && works(frame.EGLStream) && presentable && (!drawn || memory != Device):
+	case byEGL && works(frame.EGLStream) && presentable && (!drawn || memory != DeviceMemory):
 		return frame.EGLStream
 	case works(frame.GLInterop):
 		return frame.GLInterop
@@ -116,7 +116,7 @@ func (l *layout) bestForScreen(k *link) frame.Via {
 	if l.machine.GPU != nil {
 		k.note("through RAM: %s", l.lackOfCUDAToGL(k, frame.GLInterop))
 	}
-	return frame.Upload
+	return frame.GLUpload
 }
 
 // canWriteImage reports whether a link's writer can put its output straight into arrays.

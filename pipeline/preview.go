@@ -63,7 +63,7 @@ func (n *Node) peek(ctx context.Context, env *SourceEnv, keep **frame.Frame) (op
 	limited, cancel := context.WithTimeout(ctx, peekTime)
 	defer cancel()
 	t := &tap{node: n}
-	env.Peek = true
+	env.ForPlan = true
 	err := safely(func() error {
 		reader, err := n.stage.(Source).Open(limited, env)
 		if err != nil {
@@ -90,7 +90,7 @@ func (g *Graph) assume(ctx context.Context, n *Node, m *Machine) (o opening, err
 	o.memory, o.arrays, o.shared = Host, false, o.info.UsesAlloc
 	switch pinned, onGPU := g.wantedOf(n, m); {
 	case o.info.OnGPU || o.info.Arrays && onGPU:
-		o.memory, o.arrays, o.shared = Device, o.info.Arrays, false
+		o.memory, o.arrays, o.shared = DeviceMemory, o.info.Arrays, false
 	case o.info.Arrays:
 		o.info.Copies++
 		o.info.Notes = append(o.info.Notes, "each picture is copied into RAM, where the run wants it")

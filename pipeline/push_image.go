@@ -30,7 +30,7 @@ func planesOf(img image.Image) (f frame.Format, planes [frame.MaxPlanes]frame.Pl
 		}
 	case *image.YCbCr:
 		if at := img.Rect.Min; at.X >= 0 && at.Y >= 0 && (at.X|at.Y)%2 == 0 { // else it starts inside a chroma sample
-			f.Pixel, f.Color = subsamplings[img.SubsampleRatio], frame.Color{Matrix: frame.BT601, Range: frame.Full}
+			f.Pixel, f.Color = subsamplings[img.SubsampleRatio], frame.Color{Matrix: frame.BT601, Range: frame.FullRange}
 			planes[0] = frame.Plane{Data: img.Y, Pitch: img.YStride}
 			planes[1], planes[2] = frame.Plane{Data: img.Cb, Pitch: img.CStride}, frame.Plane{Data: img.Cr, Pitch: img.CStride}
 		}

@@ -12,7 +12,7 @@ import (
 type Loan struct {
 	// Format may leave Color out. YUV is then limited, and BT.709 above 576 rows, else BT.601.
 	Format frame.Format
-	// Memory is [Host] by default, which needs each plane's Data. [Device] needs a Ptr of the
+	// Memory is [Host] by default, which needs each plane's Data. [DeviceMemory] needs a Ptr of the
 	// first GPU's primary context, and [ZeroCopy] both.
 	Memory frame.Memory
 	// Planes may leave Pitch out where rows have no padding.
@@ -36,7 +36,7 @@ func (p *parcel) borrow(l *Loan, hasGPU bool) (err error) {
 		return err
 	}
 	switch f.Memory = cmp.Or(l.Memory, Host); {
-	case f.Memory != Host && f.Memory != Device && f.Memory != ZeroCopy:
+	case f.Memory != Host && f.Memory != DeviceMemory && f.Memory != ZeroCopy:
 		return fmt.Errorf("%s memory cannot be lent; use host, device or zero-copy memory", f.Memory)
 	case f.Memory != Host && !hasGPU:
 		return fmt.Errorf("the frame is in %s memory, but this run has no GPU; set the graph's Backend to CUDA to learn why, and the Inlet's Device to cuda.Open", f.Memory)
@@ -52,7 +52,7 @@ func (p *parcel) borrow(l *Loan, hasGPU bool) (err error) {
 // completeFormat fills the colour in, and clears what does not apply, since formats are compared.
 func completeFormat(f frame.Format) (frame.Format, error) {
 	t, c := f.Tensor, f.Color
-	if f.Pixel == 0 || int(f.Pixel) >= len(f.Pixel.Choices()) || c.Matrix > frame.BT2020 || c.Range > frame.Full {
+	if f.Pixel == 0 || int(f.Pixel) >= len(f.Pixel.Choices()) || c.Matrix > frame.BT2020 || c.Range > frame.FullRange {
 		return f, errors.New("the frame's Format needs a Pixel and Color from the constants of package frame")
 	}
 	if min(f.Size.X, f.Size.Y) < 1 || max(f.Size.X, f.Size.Y) > frame.MaxSide {
@@ -64,7 +64,7 @@ func completeFormat(f frame.Format) (frame.Format, error) {
 			return f, fmt.Errorf("a tensor needs from 1 to %d Channels, and a Layout and DType from the constants of package frame", frame.MaxSide)
 		}
 	case f.Pixel.IsYUV():
-		f.Color = frame.Color{Matrix: cmp.Or(c.Matrix, frame.BT601), Range: cmp.Or(c.Range, frame.Limited)}
+		f.Color = frame.Color{Matrix: cmp.Or(c.Matrix, frame.BT601), Range: cmp.Or(c.Range, frame.LimitedRange)}
 		if c.Matrix == 0 && f.Size.Y > sdRows {
 			f.Color.Matrix = frame.BT709
 		}
@@ -101,7 +101,7 @@ func checkPlane(p frame.Plane, f *frame.Frame, i int) (kept frame.Plane, err err
 			return kept, fmt.Errorf("needs a Ptr and a Pitch that are multiples of %d", size)
 		}
 	}
-	if f.Memory != Device {
+	if f.Memory != DeviceMemory {
 		if kept.Data = p.Data; len(p.Data) < (rows-1)*kept.Pitch+rowBytes {
 			return kept, fmt.Errorf("has %d bytes of Data, and needs %d", len(p.Data), (rows-1)*kept.Pitch+rowBytes)
 		}

@@ -233,7 +233,7 @@ func TestAWrongFrameIsRefusedAndTheRunGoesOn(t *testing.T) {
 		"has a Pitch of -1":      func(l *pipeline.Loan) { l.Planes[0].Pitch = -1 },
 		"plane 1 of nv12 1x1":    func(l *pipeline.Loan) { l.Format.Pixel = frame.NV12 },
 		"a tensor needs":         func(l *pipeline.Loan) { l.Format.Pixel = frame.Tensor },
-		"this run has no GPU":    func(l *pipeline.Loan) { l.Memory = pipeline.Device },
+		"this run has no GPU":    func(l *pipeline.Loan) { l.Memory = pipeline.DeviceMemory },
 		"managed memory cannot ": func(l *pipeline.Loan) { l.Memory = pipeline.Managed },
 	} {
 		done := 0

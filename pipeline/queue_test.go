@@ -64,7 +64,7 @@ func TestEdgeKeys(t *testing.T) {
 		"auto":        {pipeline.Edge{}, []uint64{0, 4, 9}, "queue_full"},
 		"drop-oldest": {pipeline.Edge{Queue: 2}, []uint64{0, 3, 8, 9}, "queue_full"},
 		"drop-newest": {pipeline.Edge{OnFull: pipeline.DropNewest}, []uint64{0, 1, 5}, "queue_full"},
-		"wait":        {pipeline.Edge{OnFull: pipeline.Wait}, counting(10), ""},
+		"wait":        {pipeline.Edge{OnFull: pipeline.WaitOnFull}, counting(10), ""},
 		"max_age":     {pipeline.Edge{Queue: 10, MaxAge: 20 * ms}, []uint64{0, 3, 8}, "max_age"},
 		"max_fps":     {pipeline.Edge{MaxFPS: 20}, []uint64{0, 5}, ""},
 	} {

@@ -50,7 +50,7 @@ func newRandomGraph(t *testing.T, seed uint64, lossy bool) randomGraph {
 		for _, w := range random.Perm(len(writers))[:min(pick(random, 1, 1, 2, 3), len(writers))] {
 			e := pipeline.Edge{Stage: writers[w], Memory: pick(random, rig.Memories...), Queue: pick(random, 0, 0, 0, 1, 5)}
 			if lossy {
-				e.OnFull = pick(random, pipeline.AutoOnFull, pipeline.AutoOnFull, pipeline.Wait, pipeline.DropOldest, pipeline.DropNewest)
+				e.OnFull = pick(random, pipeline.AutoOnFull, pipeline.AutoOnFull, pipeline.WaitOnFull, pipeline.DropOldest, pipeline.DropNewest)
 				e.MaxFPS = pick(random, 0., 0, 0, 0, 2500)
 				e.MaxAge = pick(random, 0, 0, 0, 0, 200*time.Microsecond)
 			}
@@ -139,7 +139,7 @@ func TestRandomGraphsSurviveBeingCancelled(t *testing.T) {
 				cancel()
 			}
 			return nil
-		}}, pipeline.Edge{Stage: "s0", OnFull: pipeline.Wait})
+		}}, pipeline.Edge{Stage: "s0", OnFull: pipeline.WaitOnFull})
 		if err := g.Run(ctx); err != context.Canceled || g.gpu.blocks != 0 { //nolint:errorlint // no stage may be blamed
 			t.Fatalf("seed %d: %v, with %d buffers left", seed, err, g.gpu.blocks)
 		}

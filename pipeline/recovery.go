@@ -26,6 +26,7 @@ const (
 // Choices lists the names that a file may use, indexed by value.
 func (OnError) Choices() []string { return []string{"auto", "stop", "restart", "disable"} }
 
+// String returns the name that Choices has for the value.
 func (o OnError) String() string { return enum.Name(o) }
 
 // State is what a stage is doing.
@@ -37,8 +38,8 @@ const (
 	Running                 // it is ready for frames, which may not come
 	Restarting              // it has failed, and has not worked since
 	Hung                    // a call has not returned in time
-	Disabled
-	Ended
+	Disabled                // it has failed, and the graph goes on without it
+	Ended                   // no more frames will come to it
 )
 
 // Choices lists the names, indexed by value.
@@ -46,6 +47,7 @@ func (State) Choices() []string {
 	return []string{"waiting", "running", "restarting", "hung", "disabled", "ended"}
 }
 
+// String returns the name that Choices has for the value.
 func (s State) String() string { return enum.Name(s) }
 
 // MarshalText gives the name.

@@ -72,7 +72,7 @@ func (g *Graph) rehearse(ctx context.Context) (_ *rehearsal, err error) {
 func (r *rehearsal) twin(n *Node) *Node {
 	twin := &Node{name: n.name, stage: n.stage, at: n.at, Recovery: Recovery{OnError: StopOnError}}
 	for _, e := range n.from {
-		e.MaxFPS, e.When, e.OnFull = 0, "", min(e.OnFull, Wait)
+		e.MaxFPS, e.When, e.OnFull = 0, "", min(e.OnFull, WaitOnFull)
 		if e.MaxAge > 0 {
 			e.MaxAge = time.Hour
 		}

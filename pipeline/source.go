@@ -23,8 +23,8 @@ type Assumer interface {
 
 // SourceEnv is what a run gives to a source.
 type SourceEnv struct {
-	Name string
-	Log  *slog.Logger
+	Name string       // the stage's
+	Log  *slog.Logger // names the stage, and hides its secrets
 	// Holds is the most frames that the graph keeps from a source with [SourceInfo.Scarce].
 	Holds int
 	// Alloc, if set, gives the memory that the source should write its frames into: zero-copy
@@ -37,9 +37,9 @@ type SourceEnv struct {
 	OnGPU bool
 	// Device is the graph's, if it has one.
 	Device frame.Device
-	// Peek says that only the first frame is wanted, for a plan. Reading it should take
+	// ForPlan says that only the first frame is wanted, to learn its format. Reading it should take
 	// nothing away from a later run.
-	Peek bool
+	ForPlan bool
 	// Reopened says that the source has been lost, so nothing may stand in for it.
 	Reopened bool
 	// NoPixels says that every reader takes only packets, so nothing need be decoded.

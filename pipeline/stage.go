@@ -5,9 +5,18 @@ import (
 )
 
 // Stage is a stage's settings: one struct, passed by value, that is also a [Source] or
-// an [Operator]. Its zero values are the defaults, and its field tags declare its keys.
-// A file's name is tagged path:"true", with writes:"true" for an output and numbered:"true"
-// if it may hold a counter, so that validation keeps outputs off the graph's other files.
+// an [Operator]. Its zero values are the defaults, and its field tags declare its keys:
+//
+//	key:"name"       its name in a file; a field without one can be set only in Go
+//	doc:"..."        a sentence or two, for the reference and the schema
+//	required:"true"  it must be given
+//	default:"text"   what the zero value stands for, for the reference
+//	min:"1" max:"9"  the bounds of a number or a duration
+//	enum:"a,b"       the names that it allows, of a uint8 type with a method Choices() []string
+//	secret:"true"    the text is shown in no message
+//	path:"true"      a file's name, relative to the file that holds it
+//	writes:"true"    the path is written, so no other key of the graph may name its files
+//	numbered:"true"  the path may hold a counter such as %05d
 //
 // It may have a method Validate() error for rules that tags cannot state. That may read
 // a file, but must open no device.
@@ -75,8 +84,8 @@ type Feed struct {
 	Format  frame.Format
 	View    *frame.View // nil only for an input that a partial stage lacks
 	Stage   string      // that the reader names
-	Source  string
-	Live    bool
+	Source  string      // the stage that numbers the frames
+	Live    bool        // as in [SourceInfo]
 	FPS     float64     // after every max_fps on the way; 0 if unknown
 	StandIn bool        // as in [SourceInfo], so nothing may act on its results
 	Codec   frame.Codec // of the frames' Packets, if they have any

@@ -142,7 +142,7 @@ func (t *tap) read(ctx context.Context) (f *frame.Frame, err error) {
 	}
 	f.Source, f.Seq = t.node.name, t.next
 	if t.next++; !t.opening.info.Relays {
-		f.Origin, f.Vehicle = frame.Origin{}, frame.Vehicle{}
+		f.Origin, f.Vehicle = frame.Origin{}, frame.VehicleState{}
 	}
 	if !f.Vehicle.HasAttitude && !f.Vehicle.HasHeight {
 		f.Vehicle = t.line.term.vehicle.at(f.Captured)

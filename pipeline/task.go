@@ -71,10 +71,10 @@ func (t *task) start() (err error) {
 	}
 	if t.dormant { // the ways that need no buffers of the worker's
 		for i := range env.Inputs {
-			env.Inputs[i].Via = frame.Upload
+			env.Inputs[i].Via = frame.GLUpload
 		}
 		if !t.isSink() {
-			env.target = frame.Readback
+			env.target = frame.GLReadback
 		}
 	}
 	t.watch.enter(starting)

@@ -30,7 +30,8 @@ type Trial struct {
 }
 
 // Tune measures the memory kinds of each edge that is on auto, each kernel's launch shapes,
-// and CUDA graphs, and puts the winners into g.Tuning. It calls report after each decision.
+// and CUDA graphs, and puts the winners into g.Tuning. It calls report, if that is set, after
+// each decision.
 //
 // It repeats each source's first frame, and replaces the sinks, so that nothing is shown,
 // written or sent.
@@ -116,6 +117,8 @@ func race[T any](ctx context.Context, t tuner, k knob, values []T, set func(*cho
 		}
 	}
 	t.choices[k.key], trials[best].Chosen = options[best], true
-	t.report(trials)
+	if t.report != nil {
+		t.report(trials)
+	}
 	return nil
 }

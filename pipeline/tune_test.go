@@ -113,7 +113,7 @@ func TestATieInTuningAddsNoCopy(t *testing.T) {
 		cam := g.Add("cam", markedSource(1))
 		g.Add("end", cpuSink, g.Add("work", priced{gpu, "", new([]launched)}, cam))
 		g.Add("save", cpuSink, cam)
-		if err := g.Tune(t.Context(), func([]pipeline.Trial) {}); err != nil {
+		if err := g.Tune(t.Context(), nil); err != nil {
 			t.Fatal(err)
 		}
 		if e := edgeOf(t, rig.Run(t, g), "cam", "save"); e.Copies != 0 || !strings.Contains(e.Note, "no other memory measured faster") {
@@ -150,7 +150,7 @@ func TestTuningKeepsTheInputsOfAJoinInStep(t *testing.T) {
 		slow := g.Add("work", priced{gpu, "v1", &runs}, g.Add("a", liveSource(3, 30)))
 		g.Add("end", relay{sink: true}, g.Add("join", meeting{tiled, &met}, g.Add("b", liveSource(3, 30)), slow))
 		// The one launch that is refused may let the other's last frames through alone.
-		if err := g.Tune(t.Context(), func([]pipeline.Trial) {}); err != nil || len(met) < len(runs) || len(met) > len(runs)+4 {
+		if err := g.Tune(t.Context(), nil); err != nil || len(met) < len(runs) || len(met) > len(runs)+4 {
 			t.Errorf("%d outputs of %d frames: %v", len(met), len(runs), err)
 		}
 	})

@@ -22,7 +22,7 @@ type Vehicle struct {
 	attitudes, positions, heights history
 }
 
-// Vehicle returns the run's own, which lasts through every reload.
+// Vehicle returns the motion that this run's frames are stamped with. It lasts through every reload.
 func (r *Run) Vehicle() *Vehicle { return &r.vehicle }
 
 // SetAttitude records the rotation from the vehicle's axes (forward, right, down) to north, east and down.
@@ -36,7 +36,8 @@ func (v *Vehicle) SetPosition(at time.Time, p [3]float64) {
 // SetHeight records the metres from the vehicle's origin straight down to the ground.
 func (v *Vehicle) SetHeight(at time.Time, metres float64) { v.heights.add(at, [4]float64{metres}) }
 
-// Attitude, like the others, blends the samples around a time. Without those it gives one within 0.1 s, or false.
+// Attitude returns what [Vehicle.SetAttitude] has recorded for a time. It blends the samples on both
+// sides; without those it takes one within 0.1 s, or reports false.
 func (v *Vehicle) Attitude(at time.Time) (frame.Quaternion, bool) {
 	a, b, share, ok := v.attitudes.around(at)
 	if !ok {
@@ -52,20 +53,20 @@ func (v *Vehicle) Attitude(at time.Time) (frame.Quaternion, bool) {
 	return blend([4]float64{}, q, 1/math.Sqrt(dot(q, q))), true
 }
 
-// Position is as set by [Vehicle.SetPosition].
+// Position returns what [Vehicle.SetPosition] has recorded for a time, found as by [Vehicle.Attitude].
 func (v *Vehicle) Position(at time.Time) ([3]float64, bool) {
 	a, b, share, ok := v.positions.around(at)
 	p := blend(a, b, share)
 	return [3]float64(p[:3]), ok
 }
 
-// Height is as set by [Vehicle.SetHeight].
+// Height returns what [Vehicle.SetHeight] has recorded for a time, found as by [Vehicle.Attitude].
 func (v *Vehicle) Height(at time.Time) (float64, bool) {
 	a, b, share, ok := v.heights.around(at)
 	return blend(a, b, share)[0], ok
 }
 
-func (v *Vehicle) at(captured time.Time) (state frame.Vehicle) {
+func (v *Vehicle) at(captured time.Time) (state frame.VehicleState) {
 	state.Attitude, state.HasAttitude = v.Attitude(captured)
 	state.Height, state.HasHeight = v.Height(captured)
 	return state

@@ -23,7 +23,7 @@ func (pairing) Spec() pipeline.Spec { return pipeline.Spec{Type: "pairing", Sink
 
 func (p pairing) Plan([]pipeline.Feed, *pipeline.Machine) (pipeline.Contract, error) {
 	note := func(_ context.Context, in []*frame.Frame, _ *frame.Frame) error {
-		*p.met = append(*p.met, [3]float64{float64(in[0].First().Seq), float64(in[1].First().Seq), in[0].Vehicle.Height})
+		*p.met = append(*p.met, [3]float64{float64(in[0].Provenance().Seq), float64(in[1].Provenance().Seq), in[0].Vehicle.Height})
 		return nil
 	}
 	return pipeline.Contract{Join: pipeline.ByTime, Tolerance: 5 * time.Millisecond, Work: pipeline.WorkerFunc(note)}, nil
@@ -33,7 +33,7 @@ func TestAReplayPairsCamerasByCaptureAndKnowsTheVehicle(t *testing.T) {
 	const frames, late, period = 10, 3, 40 * time.Millisecond
 	path := filepath.Join(t.TempDir(), "box.mcap")
 	patient := func(stage string) pipeline.Edge {
-		return pipeline.Edge{Stage: stage, OnFull: pipeline.Wait, Queue: frames}
+		return pipeline.Edge{Stage: stage, OnFull: pipeline.WaitOnFull, Queue: frames}
 	}
 	g := pipeline.New()
 	g.Add("left", pipeline.Inlet{Live: true})
@@ -80,7 +80,7 @@ func TestAReplayPairsCamerasByCaptureAndKnowsTheVehicle(t *testing.T) {
 }
 
 func TestAReplayGivesTheFlightsPixelsOnEachBackend(t *testing.T) {
-	format := frame.Format{Pixel: frame.NV12, Size: image.Pt(322, 242), Color: frame.Color{Matrix: frame.BT709, Range: frame.Limited}}
+	format := frame.Format{Pixel: frame.NV12, Size: image.Pt(322, 242), Color: frame.Color{Matrix: frame.BT709, Range: frame.LimitedRange}}
 	camera := rig.Source{Pictures: []rig.Picture{rig.Noise(format, 1), rig.Noise(format, 2), rig.Noise(format, 3)}, Frames: 12}
 	same := func(a, b rig.Picture) bool {
 		return a.Format == b.Format && a.Time == b.Time && reflect.DeepEqual(a.Planes, b.Planes)

@@ -38,7 +38,7 @@ func TestWhereFusionStops(t *testing.T) {
 		"a second downscale":   {first: half, second: quarter, why: "another picture"},
 		"a lossy format":       {first: cuda.Convert{Format: frame.Gray8}, second: cuda.Convert{Format: frame.RGB}, why: "another picture"},
 		"a second reader":      {first: rect, second: half, tapped: true, why: "first has other readers"},
-		"memory":               {first: rect, second: half, edge: pipeline.Edge{Memory: pipeline.Device}, why: "names its memory"},
+		"memory":               {first: rect, second: half, edge: pipeline.Edge{Memory: pipeline.DeviceMemory}, why: "names its memory"},
 		"via":                  {first: rect, second: half, edge: pipeline.Edge{Via: frame.Direct}, why: "names its memory"},
 		"a queue":              {first: rect, second: half, edge: pipeline.Edge{Queue: 2}, why: "frames wait"},
 		"fuse: false":          {first: rect, second: half, noFuse: true, why: "fuse is false"},

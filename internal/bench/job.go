@@ -29,7 +29,7 @@ type Job struct {
 // NV12 is the format of the jobs' video. It is BT.601 at limited range, the one matrix
 // that every peer has.
 func NV12(size image.Point) frame.Format {
-	return frame.Format{Pixel: frame.NV12, Size: size, Color: frame.Color{Matrix: frame.BT601, Range: frame.Limited}}
+	return frame.Format{Pixel: frame.NV12, Size: size, Color: frame.Color{Matrix: frame.BT601, Range: frame.LimitedRange}}
 }
 
 // Lens is a wide plumb-bob lens for frames of a size, with all five coefficients in use.

@@ -160,7 +160,7 @@ func TestWhatAGoSinkEnqueuesIsFenced(t *testing.T) {
 				}
 				kept = append(kept, &frame.Frame{Format: f.Format, Buffer: b})
 				return pipeline.StreamOf(ctx).Copy(kept[f.Seq], f)
-			}), pipeline.Edge{Stage: "swap", Memory: pipeline.Device, Via: via})
+			}), pipeline.Edge{Stage: "swap", Memory: pipeline.DeviceMemory, Via: via})
 			rig.Run(t, g)
 			for i, p := range pictures {
 				if !bytes.Equal(kept[i].Planes[0].Data, swapped(p)) {
@@ -180,7 +180,7 @@ func TestRunsGiveTheirGPUMemoryBack(t *testing.T) {
 			g := &pipeline.Graph{Backend: pipeline.CUDA, Strict: true}
 			g.Add("cam", rig.Source{Pictures: pictures, Frames: frames})
 			swap := g.Add("swap", operators.Convert{Format: frame.BGRA}, pipeline.Edge{Stage: "cam", Via: frame.Direct + frame.Via(i%3)})
-			g.Add("end", pipeline.Sink(func(context.Context, *frame.Frame) error { return nil }), swap.In(pipeline.Device))
+			g.Add("end", pipeline.Sink(func(context.Context, *frame.Frame) error { return nil }), swap.In(pipeline.DeviceMemory))
 			rig.Run(t, g)
 		}
 		bytes, err := cuda.FreeBytes()

@@ -16,7 +16,7 @@ var imageContext = sync.OnceValues(func() (*egl.Context, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := display.SharesGPU(); err != nil {
+	if err := display.CheckCUDA(); err != nil {
 		return nil, err
 	}
 	return display.NewContext()

@@ -16,7 +16,7 @@ func Append(b []byte, f *frame.Frame, live bool, limit int) (_ []byte, whole boo
 	if limit > 0 {
 		w.end = len(b) + limit
 	}
-	first, v, r := f.First(), &f.Vehicle, &f.Results
+	first, v, r := f.Provenance(), &f.Vehicle, &f.Results
 	w.Time(first.Captured)
 	w.Text(first.Source)
 	w.Uint64(first.Seq)

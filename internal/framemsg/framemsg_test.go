@@ -17,7 +17,7 @@ func full() *frame.Frame {
 	return &frame.Frame{
 		Meta: frame.Meta{
 			Source: "cam", Seq: 8, Time: 9, Captured: time.Unix(10, 11),
-			Vehicle: frame.Vehicle{Attitude: frame.Quaternion{12, 13, 14, 15}, Height: 16, HasAttitude: true, HasHeight: true},
+			Vehicle: frame.VehicleState{Attitude: frame.Quaternion{12, 13, 14, 15}, Height: 16, HasAttitude: true, HasHeight: true},
 		},
 		Results: frame.Results{
 			Detections: []frame.Detection{{Stage: "net", Label: "car", Class: -17, Track: 18, Score: 19, Box: frame.Box{20, 21, 22, 23}}, {}},

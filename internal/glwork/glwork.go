@@ -26,4 +26,6 @@ func (w Work) StartDrawing(env *pipeline.Env, target frame.Via) (pipeline.Worker
 }
 
 // Start implements [pipeline.Work], with the target that needs no plan.
-func (w Work) Start(env *pipeline.Env) (pipeline.Worker, error) { return w.Begin(env, frame.Readback) }
+func (w Work) Start(env *pipeline.Env) (pipeline.Worker, error) {
+	return w.Begin(env, frame.GLReadback)
+}

@@ -94,7 +94,7 @@ func (p *Pipeline) Format(last *Picture) Format {
 	}
 	f.Color = Untagged(f.Size)
 	if c._range == C.GST_VIDEO_COLOR_RANGE_0_255 {
-		f.Color.Range = frame.Full
+		f.Color.Range = frame.FullRange
 	}
 	switch c.matrix {
 	case C.GST_VIDEO_COLOR_MATRIX_BT601, C.GST_VIDEO_COLOR_MATRIX_FCC: // weights within 0.005
@@ -110,9 +110,9 @@ func (p *Pipeline) Format(last *Picture) Format {
 // Untagged is what GStreamer takes YUV of this size to be when nothing says.
 func Untagged(size image.Point) frame.Color {
 	if size.Y > 576 {
-		return frame.Color{Matrix: frame.BT709, Range: frame.Limited}
+		return frame.Color{Matrix: frame.BT709, Range: frame.LimitedRange}
 	}
-	return frame.Color{Matrix: frame.BT601, Range: frame.Limited}
+	return frame.Color{Matrix: frame.BT601, Range: frame.LimitedRange}
 }
 
 // RawCaps describes raw video whose format has this name. A zero color is left open.
@@ -129,7 +129,7 @@ func colorimetry(color frame.Color) string {
 	if color == (frame.Color{}) {
 		return ""
 	}
-	span := [...]int{frame.Limited: C.GST_VIDEO_COLOR_RANGE_16_235, frame.Full: C.GST_VIDEO_COLOR_RANGE_0_255}
+	span := [...]int{frame.LimitedRange: C.GST_VIDEO_COLOR_RANGE_16_235, frame.FullRange: C.GST_VIDEO_COLOR_RANGE_0_255}
 	matrix := [...]int{
 		frame.BT601:  C.GST_VIDEO_COLOR_MATRIX_BT601,
 		frame.BT709:  C.GST_VIDEO_COLOR_MATRIX_BT709,

@@ -51,14 +51,14 @@ func At(mapped []byte) (Surface, error) {
 
 // colors has each NvBufSurfaceColorFormat of YUV that is not BT.601 in limited range.
 var colors = map[frame.Color][]C.uint32_t{
-	{Matrix: frame.BT601, Range: frame.Full}:     {4, 5, 7, 9, 11, 13, 15, 17, 37},
-	{Matrix: frame.BT709, Range: frame.Limited}:  {31, 33, 38},
-	{Matrix: frame.BT709, Range: frame.Full}:     {32, 34, 39},
-	{Matrix: frame.BT2020, Range: frame.Limited}: {35, 36, 40},
+	{Matrix: frame.BT601, Range: frame.FullRange}:     {4, 5, 7, 9, 11, 13, 15, 17, 37},
+	{Matrix: frame.BT709, Range: frame.LimitedRange}:  {31, 33, 38},
+	{Matrix: frame.BT709, Range: frame.FullRange}:     {32, 34, 39},
+	{Matrix: frame.BT2020, Range: frame.LimitedRange}: {35, 36, 40},
 }
 
 // PlainColor is that of a YUV surface whose writer has named none.
-var PlainColor = frame.Color{Matrix: frame.BT601, Range: frame.Limited}
+var PlainColor = frame.Color{Matrix: frame.BT601, Range: frame.LimitedRange}
 
 // Color is that of a YUV surface.
 func (s Surface) Color() frame.Color {

@@ -140,7 +140,7 @@ func newHeaders(size image.Point, chroma, extraBits uint32, fps float64) (h head
 // colorOf takes a matrix as H.273 numbers it.
 func colorOf(full bool, matrix uint8) (c frame.Color) {
 	if full {
-		c.Range = frame.Full
+		c.Range = frame.FullRange
 	}
 	switch matrix {
 	case 1, 7:
@@ -159,6 +159,6 @@ func readJPEG(data []byte) headers {
 		return headers{ordered: true}
 	}
 	return headers{ordered: true, format: frame.Format{
-		Pixel: frame.I420, Size: image.Pt(config.Width, config.Height), Color: frame.Color{Matrix: frame.BT601, Range: frame.Full},
+		Pixel: frame.I420, Size: image.Pt(config.Width, config.Height), Color: frame.Color{Matrix: frame.BT601, Range: frame.FullRange},
 	}}
 }

@@ -69,13 +69,13 @@ var rows = func() (all []row) {
 	add("kernel to display: eglimage", line(start, run, run, inPlace(screen, device, image)))
 	add("kernel to display: glinterop", line(start, run, run, hop{screen, way{memory: device, via: direct}, way{via: frame.GLInterop}}))
 	add("CPU to display: eglimage", line(start, by(screen, device, image)))
-	add("CPU to display: upload", line(start, hop{screen, way{memory: host}, way{via: frame.Upload}}))
+	add("CPU to display: upload", line(start, hop{screen, way{memory: host}, way{via: frame.GLUpload}}))
 
 	add("shader to kernel: eglstream", line(start, shade, inPlace(kernel, device, stream), end))
 	add("shader to kernel: eglimage", line(start, shade, inPlace(kernel, device, image), end))
 	add("shader to kernel: glinterop", line(start, shade, hop{kernel, way{via: direct}, way{device, frame.GLInterop, true}}, end))
 	add("shader to display: eglimage", line(start, shade, inPlace(screen, device, image)))
-	add("shader to CPU: readback", route{pipeline.CPU, []hop{start, shade, {stage: sink, want: way{via: frame.Readback}}}})
+	add("shader to CPU: readback", route{pipeline.CPU, []hop{start, shade, {stage: sink, want: way{via: frame.GLReadback}}}})
 
 	across := func(m frame.Memory, v frame.Via, reader role) []route {
 		publishing := line(start, run, hop{publisher, way{memory: m}, way{m, v, m != host}})

@@ -35,7 +35,7 @@ func newJPEGMaker(f frame.Format, quality int) *jpegMaker {
 	if f.Pixel.IsYUV() {
 		toRGB, _ := ros.LumaChroma(f.Color.Matrix).Inverse()
 		mix, black = mix.Mul(toRGB), [3]float64{0, 128, 128}
-		if f.Color.Range == frame.Limited {
+		if f.Color.Range == frame.LimitedRange {
 			mix, black[0] = mix.Mul(frame.Matrix{{255.0 / 219, 0, 0}, {0, 255.0 / 224, 0}, {0, 0, 255.0 / 224}}), 16
 		}
 	}

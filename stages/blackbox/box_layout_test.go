@@ -61,7 +61,7 @@ func TestFoxglovesLibrariesReadEveryMessageOfALayout(t *testing.T) {
 	cam := g.Add("2nd-cam", rig.Source{Pictures: []rig.Picture{picture}, Frames: 2, FPS: 10, Pad: 3, Live: true, View: frame.View{SourceSize: image.Pt(5, 3), Camera: boxCamera()}})
 	g.Add("eyes", spotter(func(out *frame.Frame) {
 		out.Results = everyKindOfResult()
-		out.Vehicle = frame.Vehicle{Attitude: frame.Quaternion{0, 0, 0, 1}, Height: 12, HasAttitude: true, HasHeight: true}
+		out.Vehicle = frame.VehicleState{Attitude: frame.Quaternion{0, 0, 0, 1}, Height: 12, HasAttitude: true, HasHeight: true}
 		taken = append(taken, rig.Snapshot(out))
 	}), cam)
 	g.Add("box", blackbox.Blackbox{Path: h.path("a.mcap"), ResultsOnly: []string{"eyes"}}, patient("2nd-cam"), patient("eyes"))
@@ -187,10 +187,10 @@ func TestAJPEGHasTheColoursOfItsFrame(t *testing.T) {
 	}{
 		{boxFormat(frame.RGB, 19, 9), [][]byte{{32, 192, 64}}},
 		{boxFormat(frame.BGRA, 19, 9), [][]byte{{64, 192, 32, 0}}},
-		{yuv(frame.NV12, frame.BT709, frame.Limited), [][]byte{{144}, {88, 63}}},
-		{yuv(frame.NV21, frame.BT601, frame.Limited), [][]byte{{127}, {67, 95}}},
-		{yuv(frame.I420, frame.BT601, frame.Full), [][]byte{{130}, {91}, {58}}},
-		{yuv(frame.UYVY, frame.BT709, frame.Full), [][]byte{{82, 149, 54, 149}}},
+		{yuv(frame.NV12, frame.BT709, frame.LimitedRange), [][]byte{{144}, {88, 63}}},
+		{yuv(frame.NV21, frame.BT601, frame.LimitedRange), [][]byte{{127}, {67, 95}}},
+		{yuv(frame.I420, frame.BT601, frame.FullRange), [][]byte{{130}, {91}, {58}}},
+		{yuv(frame.UYVY, frame.BT709, frame.FullRange), [][]byte{{82, 149, 54, 149}}},
 		{boxFormat(frame.Gray8, 19, 9), [][]byte{{77}}},
 		{boxFormat(frame.Gray16, 19, 9), [][]byte{{1, 2}}},
 	} {

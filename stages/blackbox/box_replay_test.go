@@ -58,7 +58,7 @@ func TestEveryFormatAndAwkwardSizeComesBackAsItWas(t *testing.T) {
 			if got[i].Format != p.Format || !reflect.DeepEqual(got[i].Planes, p.Planes) {
 				t.Errorf("under %s, %s comes back as %s, or with other bytes", c, p.Format, got[i].Format)
 			}
-			if a, b := got[i].First(), want[i].First(); a.Seq != b.Seq || a.Time != b.Time || !a.Captured.Equal(b.Captured) {
+			if a, b := got[i].Provenance(), want[i].Provenance(); a.Seq != b.Seq || a.Time != b.Time || !a.Captured.Equal(b.Captured) {
 				t.Errorf("the stamps %v come back as %v", b, a)
 			}
 		}
@@ -74,7 +74,7 @@ func TestAFileOfVersion1StillPlays(t *testing.T) {
 	picture := rig.NewPicture(boxFormat(frame.I420, 5, 3))
 	picture.Planes = [][]byte{[]byte("abcdefghijklmno"), []byte("UUUuuu"), []byte("123456")}
 	view := frame.View{SourceSize: image.Pt(5, 3), Camera: boxCamera(), Mount: &frame.Mount{Rotation: frame.Matrix{{0, 0, 1}, {1, 0, 0}, {0, 1, 0}}, Position: [3]float64{0.25, 0, -0.5}}}
-	vehicle := frame.Vehicle{Attitude: frame.Quaternion{0, 0, 0, 1}, Height: 12, HasAttitude: true, HasHeight: true}
+	vehicle := frame.VehicleState{Attitude: frame.Quaternion{0, 0, 0, 1}, Height: 12, HasAttitude: true, HasHeight: true}
 	origin := func(n int) frame.Origin {
 		at := time.Duration(n) * filmTick
 		return frame.Origin{Source: "front", Seq: uint64(40 + 2*n), Time: 4*time.Second + at, Captured: time.Unix(1_800_000_000, 123).Add(at), Live: true}
@@ -95,7 +95,7 @@ func TestAFileOfVersion1StillPlays(t *testing.T) {
 		t.Fatalf("it has %d frames", len(got))
 	}
 	for n, p := range got {
-		first, want := p.First(), origin(n)
+		first, want := p.Provenance(), origin(n)
 		if first.Captured = first.Captured.Local(); first != want || p.Vehicle != vehicle {
 			t.Errorf("frame %d has the stamps %v and the vehicle %v", n, first, p.Vehicle)
 		}
@@ -117,7 +117,7 @@ func TestAKilledRecordingReplaysAllThatOtherReadersFind(t *testing.T) {
 		t.Errorf("replay gives %d frames, and @mcap/core %d", len(got), want)
 	}
 	for i, p := range got {
-		if !p.First().Captured.Equal(taken[i]) || !bytes.Equal(p.Planes[0], grayCamera(0).Pictures[i%3].Planes[0]) {
+		if !p.Provenance().Captured.Equal(taken[i]) || !bytes.Equal(p.Planes[0], grayCamera(0).Pictures[i%3].Planes[0]) {
 			t.Fatalf("frame %d has another time or other pixels", i)
 		}
 	}

@@ -135,7 +135,7 @@ func through(ends ...int) (list []int) {
 func boxFormat(p frame.Pixel, width, height int) frame.Format {
 	f := frame.Format{Pixel: p, Size: image.Pt(width, height)}
 	if p.IsYUV() {
-		f.Color = frame.Color{Matrix: frame.BT709, Range: frame.Limited}
+		f.Color = frame.Color{Matrix: frame.BT709, Range: frame.LimitedRange}
 	}
 	return f
 }
@@ -199,7 +199,9 @@ func boxGraph(source, box pipeline.Stage) *pipeline.Graph {
 }
 
 // patient is an edge that drops none of a camera's frames, however busy the machine is.
-func patient(stage string) pipeline.Edge { return pipeline.Edge{Stage: stage, OnFull: pipeline.Wait} }
+func patient(stage string) pipeline.Edge {
+	return pipeline.Edge{Stage: stage, OnFull: pipeline.WaitOnFull}
+}
 
 // logbook is a log that can be read during a run. With a gate, it stops the box's writer as a stuck disk
 // would, because that logs each file's first chunk.

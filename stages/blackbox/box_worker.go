@@ -113,7 +113,7 @@ func (w *boxWorker) take(ctx context.Context, in *boxInput, f *frame.Frame) erro
 		}
 		in.stream = string(text)
 	}
-	first, at := f.First(), w.box.place(in.track, f, in.Live)
+	first, at := f.Provenance(), w.box.place(in.track, f, in.Live)
 	stamp := ros.Stamp{Time: first.Captured, FrameID: in.rosName}
 	if !first.Live && !in.Live {
 		stamp.Time = w.box.epoch.Add(at)

@@ -51,7 +51,7 @@ func (r Replay) Open(ctx context.Context, env *pipeline.SourceEnv) (pipeline.Rea
 // Assume reads the first frame, since a recording is the same on every machine.
 func (r Replay) Assume(*pipeline.Machine) (frame.Format, pipeline.SourceInfo, error) {
 	ctx := context.Background()
-	reader, err := r.Open(ctx, &pipeline.SourceEnv{Name: "replay", Peek: true})
+	reader, err := r.Open(ctx, &pipeline.SourceEnv{Name: "replay", ForPlan: true})
 	if err != nil {
 		return frame.Format{}, pipeline.SourceInfo{}, err
 	}

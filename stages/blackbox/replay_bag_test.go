@@ -79,7 +79,7 @@ func TestAFolderPlaysItsFilesByTheirNumbers(t *testing.T) {
 func TestEveryEncodingOfAnImage(t *testing.T) {
 	size := image.Pt(6, 4)
 	yuv := func(p frame.Pixel) frame.Format {
-		return frame.Format{Pixel: p, Size: size, Color: frame.Color{Matrix: frame.BT601, Range: frame.Limited}}
+		return frame.Format{Pixel: p, Size: size, Color: frame.Color{Matrix: frame.BT601, Range: frame.LimitedRange}}
 	}
 	plain := func(p frame.Pixel) frame.Format { return frame.Format{Pixel: p, Size: size} }
 	var messages []bagMessage
@@ -141,8 +141,8 @@ func TestEveryEncodingOfAnImage(t *testing.T) {
 	}
 	wantWords(t, p.infos[len(p.infos)-1].Notes, "cut to 8 bits")
 
-	told := playClean(t, blackbox.Replay{Path: b.Path, Common: sourcekeys.Common{ColorMatrix: frame.BT709, ColorRange: frame.Full}}, len(want))
-	if got := told.frames[len(want)-3].Format.Color; got != (frame.Color{Matrix: frame.BT709, Range: frame.Full}) || told.frames[0].Format != want[0].Format {
+	told := playClean(t, blackbox.Replay{Path: b.Path, Common: sourcekeys.Common{ColorMatrix: frame.BT709, ColorRange: frame.FullRange}}, len(want))
+	if got := told.frames[len(want)-3].Format.Color; got != (frame.Color{Matrix: frame.BT709, Range: frame.FullRange}) || told.frames[0].Format != want[0].Format {
 		t.Errorf("with colour keys, got %v", got)
 	}
 }

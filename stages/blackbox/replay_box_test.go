@@ -47,9 +47,9 @@ func (r *flownReader) Read(ctx context.Context) (*frame.Frame, error) {
 	return f, nil
 }
 
-func flownStamps(i int, at time.Duration) (frame.Origin, frame.Vehicle, frame.Results) {
+func flownStamps(i int, at time.Duration) (frame.Origin, frame.VehicleState, frame.Results) {
 	return frame.Origin{Source: "eye", Seq: uint64(100 + 2*i), Time: at + time.Minute, Captured: bagStart.Add(at), Live: true},
-		frame.Vehicle{HasHeight: true, Height: float64(i) / 3},
+		frame.VehicleState{HasHeight: true, Height: float64(i) / 3},
 		frame.Results{Detections: []frame.Detection{{Stage: "find", Label: "bird", Class: i, Score: 0.1}}}
 }
 
@@ -92,7 +92,7 @@ func TestABlackBoxGivesBackEveryFormatExactly(t *testing.T) {
 		for p := frame.RGB; int(p) < len(p.Choices()); p++ {
 			f := frame.Format{Pixel: p, Size: size}
 			if p.IsYUV() {
-				f.Color = frame.Color{Matrix: frame.BT2020, Range: frame.Full}
+				f.Color = frame.Color{Matrix: frame.BT2020, Range: frame.FullRange}
 			} else if p == frame.Tensor {
 				f.Tensor = frame.TensorLayout{Channels: 3, Layout: frame.NHWC, DType: frame.Float16}
 				source.Pictures = append(source.Pictures, rig.Noise(frame.Floats(size), 9))
@@ -221,7 +221,7 @@ func TestFramesLieInTheOfferedMemoryAndCostNoAllocation(t *testing.T) {
 
 // BenchmarkReplay reads 720p frames of noise. Its heap must not grow with the file.
 func BenchmarkReplay(b *testing.B) {
-	format := frame.Format{Pixel: frame.NV12, Size: image.Pt(1280, 720), Color: frame.Color{Matrix: frame.BT709, Range: frame.Limited}}
+	format := frame.Format{Pixel: frame.NV12, Size: image.Pt(1280, 720), Color: frame.Color{Matrix: frame.BT709, Range: frame.LimitedRange}}
 	picture := rig.Noise(format, 1)
 	for _, plane := range picture.Planes {
 		for i := range plane {

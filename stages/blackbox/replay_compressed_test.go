@@ -111,7 +111,7 @@ func TestAJPEGBlackBoxComesBackInTheRecordedFormat(t *testing.T) {
 	for pixel, planes := range patterns {
 		f := frame.Format{Pixel: pixel, Size: image.Pt(19, 11)}
 		if pixel.IsYUV() {
-			f.Color = frame.Color{Matrix: frame.BT709, Range: frame.Limited}
+			f.Color = frame.Color{Matrix: frame.BT709, Range: frame.LimitedRange}
 		}
 		p := rig.NewPicture(f)
 		for i, pattern := range planes {

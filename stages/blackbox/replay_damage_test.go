@@ -290,7 +290,7 @@ func FuzzReplay(f *testing.F) {
 		forge(5, uint16(2), [20]byte{}, []byte{0, 1, 0, 0}, uint64(0), "eye\x00", uint32(2), uint32(2), "plumb_bob\x00", uint16(0), uint32(5), uint32(0),
 			[5]float64{0.1}, [9]float64{9, 0, 1, 0, 9, 1, 0, 0, 1}, [21]float64{}, [7]uint32{}),
 	))
-	colored := frame.Format{Pixel: frame.I420, Size: image.Pt(5, 3), Color: frame.Color{Matrix: frame.BT709, Range: frame.Limited}}
+	colored := frame.Format{Pixel: frame.I420, Size: image.Pt(5, 3), Color: frame.Color{Matrix: frame.BT709, Range: frame.LimitedRange}}
 	source := flown{Source: rig.Source{Pictures: []rig.Picture{rig.Noise(colored, 1)}, Frames: 2}}
 	for _, box := range []blackbox.Blackbox{{}, {Compression: blackbox.LZ4}, {Compression: blackbox.Zstd}, {Codec: blackbox.JPEG}} {
 		f.Add(withoutChecksums(bytesOf(f, flyOne(f, box, source))))

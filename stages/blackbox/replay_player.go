@@ -61,7 +61,7 @@ func newPlayer(ctx context.Context, r Replay, t *subject, env *pipeline.SourceEn
 	for _, volume := range t.volumes {
 		p.total += volume.size
 	}
-	if r.Realtime && !env.Peek {
+	if r.Realtime && !env.ForPlan {
 		p.pacer = joinPace(t.path, p.name)
 	}
 	return p, nil

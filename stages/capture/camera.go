@@ -63,7 +63,7 @@ func (c Camera) Assume(m *pipeline.Machine) (frame.Format, pipeline.SourceInfo, 
 	format := frame.Format{Pixel: cameraFormats[sent].pixel, Size: cmp.Or(c.Size, defaultSize)}
 	switch {
 	case sent == MJPEG:
-		format.Color = sourcekeys.Color(c.Common, frame.Color{Matrix: frame.BT601, Range: frame.Full})
+		format.Color = sourcekeys.Color(c.Common, frame.Color{Matrix: frame.BT601, Range: frame.FullRange})
 	case format.Pixel.IsYUV():
 		format.Color = sourcekeys.Color(c.Common, gst.Untagged(format.Size))
 	}
@@ -162,7 +162,7 @@ func (c Camera) prepareV4L2(env *pipeline.SourceEnv, n node) (recipe, error) {
 		return recipe{}, unfitError{fmt.Errorf("%s (%s) %w", n.path, n.Name, err)}
 	}
 	tuned := c.forV4L2(n.path, n.Controls)
-	if env.Peek || tuned.changes != nil && n.Busy(n.path) {
+	if env.ForPlan || tuned.changes != nil && n.Busy(n.path) {
 		tuned.changes = nil
 	}
 	from := c.recipe(n.path, n.Name, mode, env.Holds)

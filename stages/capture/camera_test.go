@@ -47,8 +47,8 @@ func TestACameraCanBeAssumed(t *testing.T) {
 	for want, c := range map[string]Camera{
 		"yuy2 1280x720 bt709 limited": {},
 		"i420 1920x1080 bt601 full":   {Size: image.Pt(1920, 1080), Format: MJPEG},
-		"nv12 64x48 bt601 full":       {Size: tiny, Format: NV12, Common: Common{ColorRange: frame.Full}},
-		"gray8 64x48":                 {Size: tiny, Format: Gray8, Common: Common{ColorRange: frame.Full}},
+		"nv12 64x48 bt601 full":       {Size: tiny, Format: NV12, Common: Common{ColorRange: frame.FullRange}},
+		"gray8 64x48":                 {Size: tiny, Format: Gray8, Common: Common{ColorRange: frame.FullRange}},
 	} {
 		format, info, err := c.Assume(&pipeline.Machine{})
 		if err != nil || format.String() != want || !info.Live || info.Scarce == (c.Format == MJPEG) {

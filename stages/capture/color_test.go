@@ -104,10 +104,10 @@ func TestATagInTheContainerAloneCounts(t *testing.T) {
 func TestAWrongTagCanBeOverridden(t *testing.T) {
 	for _, pixel := range []string{"yuv420p", "yuv444p10le"} { // the second goes through videoconvert
 		path := encode(t, "wrong.mkv", greenAs("128x72", pixel, "bt709", "pc")+",setrange=tv", "-frames 1 -colorspace smpte170m")
-		if got := play(t, File{Path: path}).shots[0].Color; got != (frame.Color{Matrix: frame.BT601, Range: frame.Limited}) {
+		if got := play(t, File{Path: path}).shots[0].Color; got != (frame.Color{Matrix: frame.BT601, Range: frame.LimitedRange}) {
 			t.Fatalf("the file is tagged %v", got)
 		}
-		wantGreen(t, File{Path: path, Common: Common{ColorMatrix: frame.BT709, ColorRange: frame.Full}})
+		wantGreen(t, File{Path: path, Common: Common{ColorMatrix: frame.BT709, ColorRange: frame.FullRange}})
 	}
 }
 

@@ -67,7 +67,7 @@ func (d *dmabufs) bring(p *gst.Picture, mapped frame.Buffer, in *imported) error
 	}
 	in.buffer.Memory = frame.DeviceMemory
 	for i := range in.format.Pixel.Planes() {
-		plane, err := display.Import(planeOf(p, in.format, i, mapped.Planes[i].Pitch))
+		plane, err := display.ImportDMABuf(planeOf(p, in.format, i, mapped.Planes[i].Pitch))
 		if err != nil {
 			return err
 		}

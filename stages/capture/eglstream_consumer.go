@@ -73,10 +73,10 @@ func (c *streamConsumer) take(ctx context.Context, pixel frame.Pixel) (*frame.Fr
 		if err = errors.Join(err, ctx.Err()); err != nil {
 			return nil, err
 		}
-		if state == egl.Disconnected || state < egl.Empty && time.Since(c.offered) > producerTime {
+		if state == egl.StateDisconnected || state < egl.StateEmpty && time.Since(c.offered) > producerTime {
 			return nil, egl.ErrDisconnected
 		}
-		if state == egl.NewFrame || state >= egl.Empty && c.refs == 1 {
+		if state == egl.StateNewFrame || state >= egl.StateEmpty && c.refs == 1 {
 			return c.acquire(ctx, pixel)
 		}
 		c.mu.Unlock()

@@ -32,7 +32,7 @@ func TestPublicVideosGiveEveryFrame(t *testing.T) {
 				}
 				break
 			}
-			if f.Format.Color != (frame.Color{Matrix: frame.BT601, Range: frame.Limited}) || f.Memory != frame.Host {
+			if f.Format.Color != (frame.Color{Matrix: frame.BT601, Range: frame.LimitedRange}) || f.Memory != frame.Host {
 				t.Fatalf("%s: got %s in %s memory", name, f.Format, f.Memory)
 			}
 			f.Release()

@@ -277,7 +277,7 @@ func copiesArraysForOtherReaders(t *testing.T) {
 	for name, edge := range map[string]func(*pipeline.Node) pipeline.Input{
 		"the CPU":  func(n *pipeline.Node) pipeline.Input { return n },
 		"managed":  func(n *pipeline.Node) pipeline.Input { return n.In(pipeline.Managed) },
-		"pointers": func(n *pipeline.Node) pipeline.Input { return n.In(pipeline.Device) },
+		"pointers": func(n *pipeline.Node) pipeline.Input { return n.In(pipeline.DeviceMemory) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			watch(t)

@@ -120,7 +120,7 @@ func TestRotationTagsAreFollowed(t *testing.T) {
 		path := filepath.Join(t.TempDir(), "turned.mp4")
 		ffmpeg(t, "-i", plain, "-c", "copy", "-metadata:s:v", fmt.Sprint("rotate=", degrees), path)
 		got := play(t, File{Path: path})
-		want := frame.Format{Pixel: frame.I420, Size: size, Color: frame.Color{Matrix: frame.BT601, Range: frame.Limited}}
+		want := frame.Format{Pixel: frame.I420, Size: size, Color: frame.Color{Matrix: frame.BT601, Range: frame.LimitedRange}}
 		if got.shots[0].Format != want || got.info.Copies != 1 {
 			t.Fatalf("%d degrees: got %s after %d copies, want %s after 1", degrees, got.shots[0].Format, got.info.Copies, want)
 		}

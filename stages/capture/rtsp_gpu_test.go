@@ -88,7 +88,7 @@ func TestANetworkCameraReachesAKernelThroughASizeChange(t *testing.T) {
 			}
 			path, want := h264(t, image.Pt(320, 240), image.Pt(256, 144))
 			g := &pipeline.Graph{Backend: backend}
-			kernel := g.Add("kernel", operators.Convert{Format: frame.Gray8}, g.Add("cam", RTSP{URL: serveLoop(t, load(t, path)), Common: Common{ColorRange: frame.Full}}))
+			kernel := g.Add("kernel", operators.Convert{Format: frame.Gray8}, g.Add("cam", RTSP{URL: serveLoop(t, load(t, path)), Common: Common{ColorRange: frame.FullRange}}))
 			var ages []time.Duration
 			sizes := map[image.Point]bool{}
 			g.Add("out", pipeline.Sink(func(_ context.Context, f *frame.Frame) error {

@@ -48,7 +48,7 @@ func yuvColor(in frame.Format) frame.Color {
 	case in.Pixel.IsYUV():
 		return in.Color
 	case in.Size.Y > 576:
-		return frame.Color{Matrix: frame.BT709, Range: frame.Limited}
+		return frame.Color{Matrix: frame.BT709, Range: frame.LimitedRange}
 	}
-	return frame.Color{Matrix: frame.BT601, Range: frame.Limited}
+	return frame.Color{Matrix: frame.BT601, Range: frame.LimitedRange}
 }

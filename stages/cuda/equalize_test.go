@@ -14,7 +14,7 @@ import (
 func equalizeRival(op Equalize, in rig.Picture, function string, tolerance float64) rival {
 	call := fmt.Sprintf("[%s(planes[0])] + planes[1:]", function)
 	switch p := in.Format.Pixel; {
-	case in.Format.Color.Range == frame.Limited:
+	case in.Format.Color.Range == frame.LimitedRange:
 		call = fmt.Sprintf("[np.rint(%s(%s) * (219 / 255) + 16).astype(np.uint8)] + planes[1:]", function, grayInPython(in.Format))
 	case packedLuma[p].bytes > 2:
 		order := "RGB"

@@ -125,7 +125,7 @@ func TestSobel(t *testing.T) {
 		alpha := s.Scale
 		if in.Format.Pixel == frame.Gray16 {
 			alpha /= 257
-		} else if in.Format.Color.Range == frame.Limited {
+		} else if in.Format.Color.Range == frame.LimitedRange {
 			alpha *= 255.0 / 219
 		}
 		x, y := "cv2.Sobel(planes[0], cv2.CV_32F, 1, 0)", "cv2.Sobel(planes[0], cv2.CV_32F, 0, 1)"

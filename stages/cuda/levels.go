@@ -18,7 +18,7 @@ type levels struct {
 }
 
 func levelsOf(f frame.Format) (l levels, ok bool) {
-	if f.Color.Range == frame.Limited {
+	if f.Color.Range == frame.LimitedRange {
 		l.limited = 1
 	}
 	switch l.bytes = 1; f.Pixel {

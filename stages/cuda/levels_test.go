@@ -18,7 +18,7 @@ import (
 
 // grayInPython is the brightness of a picture with a plane of it.
 func grayInPython(f frame.Format) string {
-	if f.Color.Range == frame.Limited {
+	if f.Color.Range == frame.LimitedRange {
 		return "np.rint((planes[0].clip(16, 235) - 16.0) * 255 / 219).astype(np.uint8)"
 	}
 	return "planes[0]"

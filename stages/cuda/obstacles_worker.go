@@ -96,7 +96,7 @@ func (w *sweepWorker) process(ctx context.Context, in []*frame.Frame, out *frame
 	return nil
 }
 
-func (w *sweepWorker) stance(v frame.Vehicle) stance {
+func (w *sweepWorker) stance(v frame.VehicleState) stance {
 	tilt, known := frame.Identity(), w.Level
 	if v.HasAttitude && !w.Level {
 		r := v.Attitude.Matrix()

@@ -88,7 +88,7 @@ func (w *overlayWorker) drawText(f *frame.Frame) {
 	style, y := plainText(w.TextSize), 0
 	if w.Time == nil || *w.Time {
 		if w.text = w.text[:0]; w.Clock == ClockWall {
-			w.text = f.First().Captured.AppendFormat(w.text, "2006-01-02 15:04:05.000")
+			w.text = f.Provenance().Captured.AppendFormat(w.text, "2006-01-02 15:04:05.000")
 		} else {
 			w.text = appendPosition(w.text, f.Time)
 		}

@@ -33,7 +33,7 @@ func TestDevicePointersGoInAndComeOut(t *testing.T) {
 	defer func() { must(t, stream.Close()) }()
 	const frames = 6
 	format := frame.Format{Pixel: frame.RGB, Size: image.Pt(67, 9)}
-	for _, memory := range []frame.Memory{pipeline.Device, pipeline.ZeroCopy} {
+	for _, memory := range []frame.Memory{pipeline.DeviceMemory, pipeline.ZeroCopy} {
 		if memory == pipeline.ZeroCopy && !gpu.Abilities().MapHost {
 			continue
 		}

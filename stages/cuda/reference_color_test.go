@@ -52,7 +52,7 @@ func luma(c rgba, m frame.ColorMatrix) float64 {
 // fromYUV takes samples of 8 bits times scale.
 func fromYUV(y, u, v, scale float64, c frame.Color) rgba {
 	u, v = u-128*scale, v-128*scale
-	if full := 256*scale - 1; c.Range == frame.Full {
+	if full := 256*scale - 1; c.Range == frame.FullRange {
 		y, u, v = y/full, u/full, v/full
 	} else {
 		y, u, v = (y/scale-16)/219, u/scale/224, v/scale/224
@@ -66,7 +66,7 @@ func toYUV(p rgba, c frame.Color) [3]float64 {
 	kr, kb := redAndBlue(c.Matrix)
 	y := luma(p, c.Matrix)
 	u, v := (p[2]-y)/(2-2*kb), (p[0]-y)/(2-2*kr)
-	if c.Range == frame.Full {
+	if c.Range == frame.FullRange {
 		return [3]float64{clip(255 * y), clip(128 + 255*u), clip(128 + 255*v)}
 	}
 	return [3]float64{clip(16 + 219*y), clip(128 + 224*u), clip(128 + 224*v)}

@@ -30,7 +30,7 @@ func (s Sobel) Plan(in []pipeline.Feed, m *pipeline.Machine) (pipeline.Contract,
 	scale := cmp.Or(s.Scale, 1)
 	if c.Format.Pixel == frame.Gray16 {
 		scale /= 257
-	} else if c.Format.Color.Range == frame.Limited {
+	} else if c.Format.Color.Range == frame.LimitedRange {
 		scale *= 255.0 / 219
 	}
 	c.Work = filtering{ops.Sobel(samplesOf(c.Format, 0).Bytes, s.Direction != SobelY, s.Direction != SobelX, scale)}

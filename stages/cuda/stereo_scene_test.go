@@ -175,7 +175,7 @@ func (flying) Spec() pipeline.Spec { return pipeline.Spec{Type: "flying"} }
 
 func (f flying) Plan([]pipeline.Feed, *pipeline.Machine) (pipeline.Contract, error) {
 	return pipeline.Contract{Access: pipeline.Untouched, Passes: true, Work: pipeline.WorkerFunc(func(_ context.Context, _ []*frame.Frame, out *frame.Frame) error {
-		if out.Vehicle = (frame.Vehicle{Height: f.height, HasHeight: f.height != 0}); f.attitude != nil {
+		if out.Vehicle = (frame.VehicleState{Height: f.height, HasHeight: f.height != 0}); f.attitude != nil {
 			out.Vehicle.Attitude, out.Vehicle.HasAttitude = turned(0, 0, 130).Mul(*f.attitude).Quaternion(), true
 		}
 		return nil

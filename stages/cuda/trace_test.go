@@ -21,7 +21,7 @@ func traceOnGPU(t *testing.T, source rig.Source, noFuse bool, build func(g *pipe
 	rig.NeedGPU(t)
 	g := &pipeline.Graph{Backend: pipeline.CUDA, NoFuse: noFuse}
 	source.Pictures = []rig.Picture{noise(frame.RGBA, image.Pt(64, 48), 1)}
-	g.Add("end", pipeline.Sink(func(context.Context, *frame.Frame) error { return nil }), build(g, g.Add("cam", source).In(pipeline.Device)))
+	g.Add("end", pipeline.Sink(func(context.Context, *frame.Frame) error { return nil }), build(g, g.Add("cam", source).In(pipeline.DeviceMemory)))
 	var out bytes.Buffer
 	if err := g.Start(t.Context(), pipeline.Options{Trace: &out}).Wait(); err != nil {
 		t.Fatal(err)
@@ -37,7 +37,7 @@ func TestATraceShowsCopiesAndLaunchesOnTheGPU(t *testing.T) {
 	const frames = 12
 	for noFuse, want := range map[bool]struct{ launch, by string }{false: {"small+turn", "small+turn"}, true: {"graph: small, turn", "turn"}} {
 		trace := traceOnGPU(t, rig.Source{Frames: frames}, noFuse, func(g *pipeline.Graph, cam pipeline.Input) pipeline.Input {
-			return g.Add("turn", Rotate{Degrees: 180}, g.Add("small", Resize{Size: image.Pt(32, 24)}, cam)).In(pipeline.Device)
+			return g.Add("turn", Rotate{Degrees: 180}, g.Add("small", Resize{Size: image.Pt(32, 24)}, cam)).In(pipeline.DeviceMemory)
 		})
 		uploads, launches := trace.Find("GPU", "copy to device"), trace.Find("GPU", want.launch)
 		if len(uploads) != frames || len(launches) != frames || len(trace.Find("Stages", "copy to device")) != frames {

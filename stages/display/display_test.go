@@ -69,7 +69,7 @@ func TestEveryMemoryAndHandOverShowsTheLastFrame(t *testing.T) {
 						case via == frame.AutoVia || via == frame.Direct:
 							return
 						case via == frame.EGLStream && backend == pipeline.CPU:
-							want = frame.Upload
+							want = frame.GLUpload
 						}
 						if edge.Via != want {
 							t.Errorf("it went by %s, want %s (%s)", edge.Via, want, edge.Note)
@@ -90,7 +90,7 @@ func TestAReusedBufferShowsItsNewPixels(t *testing.T) {
 				pictures, path := noise(frame.RGBA, image.Pt(64, 48), count), filepath.Join(t.TempDir(), "last.png")
 				g := &pipeline.Graph{Backend: backend}
 				g.Add("cam", rig.Source{Pictures: pictures})
-				g.Add("screen", display.Display{Window: display.Never, Snapshot: path}, pipeline.Edge{Stage: "cam", Memory: pipeline.Device, Via: via})
+				g.Add("screen", display.Display{Window: display.Never, Snapshot: path}, pipeline.Edge{Stage: "cam", Memory: pipeline.DeviceMemory, Via: via})
 				rig.Run(t, g)
 				expectShown(t, path, pictures[count-1])
 			}
@@ -111,7 +111,7 @@ func TestAGPUFrameReachesGLWithoutHostMemory(t *testing.T) {
 		g := &pipeline.Graph{Backend: pipeline.CUDA, Strict: true}
 		g.Add("rgba", cuda.Convert{Format: frame.RGBA}, g.Add("cam", rig.Source{Pictures: noise(frame.BGR, image.Pt(64, 48), 3)}))
 		g.Add("screen", display.Display{Window: display.Never}, pipeline.Edge{Stage: "rgba", Via: via})
-		if e := rig.Run(t, g).Edges[1]; e.Via != want.via || e.Memory != pipeline.Device || e.Copied != uint64(3*want.copies) {
+		if e := rig.Run(t, g).Edges[1]; e.Via != want.via || e.Memory != pipeline.DeviceMemory || e.Copied != uint64(3*want.copies) {
 			t.Errorf("asked for %s: %+v", via, e)
 		}
 	}

@@ -31,7 +31,7 @@ func textureKind(v frame.Via) uint32 {
 // take gets a worker's one input into GL, and counts the copy if that makes one.
 func take(ctx context.Context, in intake, env *pipeline.Env, f *frame.Frame) (uint32, error) {
 	texture, err := in.take(ctx, f)
-	if via := env.Inputs[0].Via; err == nil && (via == frame.Upload || via == frame.GLInterop) {
+	if via := env.Inputs[0].Via; err == nil && (via == frame.GLUpload || via == frame.GLInterop) {
 		env.Copied(0, f.Format.Bytes())
 	}
 	return texture, err
@@ -48,7 +48,7 @@ func openIntake(v frame.Via, d *egl.Display, f frame.Format, s frame.Stream) (in
 	if err != nil {
 		return nil, err
 	}
-	if v == frame.Upload {
+	if v == frame.GLUpload {
 		return uploadIntake{texture}, nil
 	}
 	resource, err := cuda.RegisterTexture(texture.Name)

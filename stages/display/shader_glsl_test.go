@@ -44,7 +44,7 @@ func TestAShaderCompilesForStreamsUnlessItIsKnownNotTo(t *testing.T) {
 		if got := text.beyondExternal(); got != want {
 			t.Errorf("%s\nis kept from streams by %q, want %q", source, got, want)
 		}
-		for _, in := range []frame.Via{frame.Upload, frame.EGLStream} {
+		for _, in := range []frame.Via{frame.GLUpload, frame.EGLStream} {
 			err := s.with(func() error {
 				p, err := shader.compile(setting{from: image.Pt(2, 2), to: image.Pt(2, 2), in: in, out: frame.EGLStream})
 				if err == nil {
@@ -52,7 +52,7 @@ func TestAShaderCompilesForStreamsUnlessItIsKnownNotTo(t *testing.T) {
 				}
 				return err
 			})
-			if err != nil && (want == "" || in == frame.Upload) {
+			if err != nil && (want == "" || in == frame.GLUpload) {
 				t.Errorf("%s\nby %s: %v", source, in, err)
 			}
 		}

@@ -103,7 +103,7 @@ func expectEdge(t *testing.T, stats pipeline.Stats, to string, via frame.Via, co
 // wayOut is what a reader of a shader should get for what it asks.
 func wayOut(b pipeline.Backend, asked frame.Via) frame.Via {
 	if b == pipeline.CPU {
-		return frame.Readback
+		return frame.GLReadback
 	}
 	return map[frame.Via]frame.Via{frame.AutoVia: frame.EGLImage, frame.Direct: frame.GLInterop, frame.EGLStream: frame.EGLStream, frame.EGLImage: frame.EGLImage}[asked]
 }
@@ -221,7 +221,7 @@ func TestAShaderFeedsShadersAndDisplaysInPlace(t *testing.T) {
 					expectEdge(t, stats, "second", frame.EGLImage, 0)
 					expectEdge(t, stats, "screen", frame.EGLImage, 0)
 				case backend == pipeline.CPU:
-					expectEdge(t, stats, "second", frame.Upload, 2)
+					expectEdge(t, stats, "second", frame.GLUpload, 2)
 				default:
 					expectEdge(t, stats, "second", wayOut(backend, asked), 1)
 				}

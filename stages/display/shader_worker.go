@@ -54,7 +54,7 @@ func (p *pass) draw(ctx context.Context, s *screen, out *frame.Frame) error {
 		return err
 	}
 	p.time.setOne(out.Time.Seconds())
-	p.frame.setOne(float64(out.First().Seq))
+	p.frame.setOne(float64(out.Provenance().Seq))
 	gles2.Clear(gles2.COLOR_BUFFER_BIT) // or a discarded pixel would keep an earlier frame's colour
 	p.cover(image.Rectangle{Max: p.size})
 	if err := t.end(ctx, &out.Planes[0]); err != nil {

@@ -39,11 +39,11 @@ func examine(m *pipeline.Machine, found *pipeline.Screen, open func() (*screen, 
 		*found = pipeline.Screen{Absent: err.Error()}
 		return
 	}
-	found.Images, *lacks = s.display.Has("EGL_KHR_gl_texture_2D_image"), map[frame.Via]string{}
+	found.Images, *lacks = s.display.HasExtension("EGL_KHR_gl_texture_2D_image"), map[frame.Via]string{}
 	for _, v := range []frame.Via{frame.EGLStream, frame.EGLImage, frame.GLInterop} {
 		err := errors.New("there is no CUDA")
 		if m.GPU != nil {
-			err = s.display.SharesGPU()
+			err = s.display.CheckCUDA()
 		}
 		if err == nil {
 			err = try(s, v)

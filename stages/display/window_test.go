@@ -181,7 +181,7 @@ func TestWindow(t *testing.T) {
 		if err := r.Wait(); err != nil {
 			t.Fatal(err)
 		}
-		expectEdge(t, r.Stats(), "shaded", frame.Upload, 2)
+		expectEdge(t, r.Stats(), "shaded", frame.GLUpload, 2)
 	})
 
 	t.Run("starts full screen", func(t *testing.T) {

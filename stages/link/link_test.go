@@ -28,7 +28,7 @@ func everyFormat() (formats []frame.Format) {
 		case f.Pixel == frame.Tensor:
 			f.Tensor = frame.TensorLayout{Channels: 3, DType: frame.Float16}
 		case f.Pixel.IsYUV():
-			f.Color = frame.Color{Matrix: frame.BT2020, Range: frame.Limited}
+			f.Color = frame.Color{Matrix: frame.BT2020, Range: frame.LimitedRange}
 		}
 		formats = append(formats, f)
 	}

@@ -51,7 +51,7 @@ const (
 	endless      = 1 << 40
 )
 
-var small = frame.Format{Pixel: frame.NV12, Size: image.Pt(321, 241), Color: frame.Color{Matrix: frame.BT709, Range: frame.Full}}
+var small = frame.Format{Pixel: frame.NV12, Size: image.Pt(321, 241), Color: frame.Color{Matrix: frame.BT709, Range: frame.FullRange}}
 
 func TestMain(m *testing.M) {
 	text := os.Getenv(roleVariable)

@@ -23,7 +23,7 @@ func openEnd(open func(*egl.Display) (*egl.Stream, error)) (_ *streamEnd, err er
 	if err != nil {
 		return nil, err
 	}
-	if err := display.SharesGPU(); err != nil {
+	if err := display.CheckCUDA(); err != nil {
 		return nil, err
 	}
 	e := &streamEnd{}

@@ -52,7 +52,7 @@ func (s Subscribe) Validate() error { return checkSocket(s.Socket) }
 // Open implements [pipeline.Source].
 func (s Subscribe) Open(_ context.Context, env *pipeline.SourceEnv) (pipeline.Reader, error) {
 	r := &reader{Subscribe: s, log: cmp.Or(env.Log, slog.New(slog.DiscardHandler))}
-	r.hello = wire.Message{Kind: wire.Hello, Window: uint8(min(max(env.Holds, 1), wire.MaxLoans)), Peek: env.Peek}
+	r.hello = wire.Message{Kind: wire.Hello, Window: uint8(min(max(env.Holds, 1), wire.MaxLoans)), Peek: env.ForPlan}
 	if env.Device != nil {
 		r.hello.GPU = env.Device.Abilities().CUDA
 	}

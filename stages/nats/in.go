@@ -56,7 +56,7 @@ func (i In) Open(_ context.Context, env *pipeline.SourceEnv) (pipeline.Reader, e
 	if err != nil {
 		return nil, err
 	}
-	r.peek, r.follow = env.Peek, i.Follow || strings.ContainsAny(i.Subject, "*>")
+	r.peek, r.follow = env.ForPlan, i.Follow || strings.ContainsAny(i.Subject, "*>")
 	r.strict = !r.follow
 	go r.run(r.serve)
 	return &reader{receiver: r, atWork: map[*frame.Frame]*delivery{}}, nil

@@ -80,7 +80,7 @@ type joiner struct {
 }
 
 func (w *joiner) Process(ctx context.Context, in []*frame.Frame, out *frame.Frame) error {
-	id, wait := identify(in[0].First()), cmp.Or(w.deadline, remind)
+	id, wait := identify(in[0].Provenance()), cmp.Or(w.deadline, remind)
 	if w.live {
 		wait -= time.Since(in[0].Captured)
 	}

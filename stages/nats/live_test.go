@@ -15,7 +15,7 @@ import (
 )
 
 var (
-	bt709 = frame.Color{Matrix: frame.BT709, Range: frame.Limited}
+	bt709 = frame.Color{Matrix: frame.BT709, Range: frame.LimitedRange}
 	// large takes several messages on a server with smallPayload.
 	large = frame.Format{Pixel: frame.NV12, Size: image.Pt(161, 121), Color: bt709}
 )

@@ -27,7 +27,7 @@ func placeholderView(v *frame.View) frame.View {
 // jpegFormat is what a JPEG of such frames is decoded to. 4:2:0 samples go in as they are, and
 // so keep their matrix and range.
 func jpegFormat(f frame.Format) (frame.Format, bool) {
-	to := frame.Format{Pixel: frame.I420, Size: f.Size, Color: frame.Color{Matrix: frame.BT601, Range: frame.Full}}
+	to := frame.Format{Pixel: frame.I420, Size: f.Size, Color: frame.Color{Matrix: frame.BT601, Range: frame.FullRange}}
 	switch f.Pixel {
 	case frame.Gray8:
 		return f, true

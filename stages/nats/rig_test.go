@@ -135,7 +135,7 @@ func (detector) Spec() pipeline.Spec { return pipeline.Spec{Type: "detector"} }
 
 func (d detector) Plan([]pipeline.Feed, *pipeline.Machine) (pipeline.Contract, error) {
 	work := pipeline.WorkerFunc(func(ctx context.Context, in []*frame.Frame, out *frame.Frame) error {
-		out.Results.Detections = append(out.Results.Detections, frame.Detection{Class: int(in[0].First().Seq), Score: float64(in[0].Row(0, 0)[0]) / 255})
+		out.Results.Detections = append(out.Results.Detections, frame.Detection{Class: int(in[0].Provenance().Seq), Score: float64(in[0].Row(0, 0)[0]) / 255})
 		return d(ctx, in[0])
 	})
 	return pipeline.Contract{Passes: true, Work: pipeline.WorkFunc(func(*pipeline.Env) (pipeline.Worker, error) { return work, nil })}, nil

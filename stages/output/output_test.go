@@ -34,7 +34,7 @@ func noise(p frame.Pixel) rig.Picture { return rig.Noise(frame.Format{Pixel: p, 
 
 // green is (32, 192, 64) in limited-range BT.601.
 func green() rig.Picture {
-	p := rig.NewPicture(frame.Format{Pixel: frame.I420, Size: oddSize, Color: frame.Color{Matrix: frame.BT601, Range: frame.Limited}})
+	p := rig.NewPicture(frame.Format{Pixel: frame.I420, Size: oddSize, Color: frame.Color{Matrix: frame.BT601, Range: frame.LimitedRange}})
 	for i, value := range []byte{127, 95, 67} {
 		p.Planes[i] = bytes.Repeat([]byte{value}, len(p.Planes[i]))
 	}

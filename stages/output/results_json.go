@@ -15,7 +15,7 @@ type jsonLine []byte
 
 func (l *jsonLine) describe(from string, f *frame.Frame) {
 	*l = (*l)[:0]
-	first := f.First()
+	first := f.Provenance()
 	l.raw(`{"source":`).text(first.Source).raw(`,"from":`).text(from).raw(`,"seq":`)
 	*l = strconv.AppendUint(*l, first.Seq, 10)
 	l.raw(`,"time":`).seconds(first.Time).raw(`,"unix_time":`).seconds(time.Duration(first.Captured.UnixNano()))

@@ -49,7 +49,7 @@ func tagColor(codec frame.Codec, sps []byte, c frame.Color) ([]byte, error) {
 		put(0b100, 3)
 	}
 	put(0b1_101, 4) // there is a signal type, of no named kind
-	put([...]int{frame.Limited: 0, frame.Full: 1}[c.Range], 1)
+	put([...]int{frame.LimitedRange: 0, frame.FullRange: 1}[c.Range], 1)
 	put(1, 1)
 	for _, code := range colorCodes[c.Matrix] {
 		put(code, 8)

@@ -84,10 +84,10 @@ var softwareEncodings = []Encoding{{Encoder: X264}, {Encoder: OpenH264}, {Codec:
 
 // greenSamples is (32, 192, 64) by the equations of BT.601 and BT.709.
 var greenSamples = map[frame.Color][3]byte{
-	{Matrix: frame.BT601, Range: frame.Limited}: {127, 95, 67},
-	{Matrix: frame.BT601, Range: frame.Full}:    {130, 91, 58},
-	{Matrix: frame.BT709, Range: frame.Limited}: {144, 88, 63},
-	{Matrix: frame.BT709, Range: frame.Full}:    {149, 82, 54},
+	{Matrix: frame.BT601, Range: frame.LimitedRange}: {127, 95, 67},
+	{Matrix: frame.BT601, Range: frame.FullRange}:    {130, 91, 58},
+	{Matrix: frame.BT709, Range: frame.LimitedRange}: {144, 88, 63},
+	{Matrix: frame.BT709, Range: frame.FullRange}:    {149, 82, 54},
 }
 
 func greenPicture(size image.Point, c frame.Color) rig.Picture {
@@ -118,7 +118,7 @@ func TestEveryEncoderTagsEveryColour(t *testing.T) {
 			for c := range greenSamples {
 				packets, _ := encodeAll(t, e, rig.Source{Pictures: []rig.Picture{greenPicture(size, c)}, Frames: 2})
 				all = append(all, packets...)
-				if c.Matrix == frame.BT709 && c.Range == frame.Full { // which is nobody's default
+				if c.Matrix == frame.BT709 && c.Range == frame.FullRange { // which is nobody's default
 					wantGreen(t, decodePackets(t, e.Codec, packets, "rgb24"), size, 2)
 				}
 			}
@@ -138,7 +138,7 @@ func TestEveryEncoderTagsEveryColour(t *testing.T) {
 func TestPaddedRowsAndOddSidesKeepThePicture(t *testing.T) {
 	for _, e := range softwareEncodings {
 		for _, size := range []image.Point{{101, 67}, {102, 68}} {
-			p := rig.NewPicture(frame.Format{Pixel: frame.I420, Size: size, Color: frame.Color{Matrix: frame.BT601, Range: frame.Limited}})
+			p := rig.NewPicture(frame.Format{Pixel: frame.I420, Size: size, Color: frame.Color{Matrix: frame.BT601, Range: frame.LimitedRange}})
 			for i := range p.Planes[0] {
 				p.Planes[0][i] = byte(30 + i%size.X + i/size.X)
 			}
@@ -166,7 +166,7 @@ func TestEveryPictureFormatIsEncoded(t *testing.T) {
 		if pixel == frame.Tensor {
 			continue
 		} else if pixel.IsYUV() {
-			format.Color = frame.Color{Matrix: frame.BT709, Range: frame.Full}
+			format.Color = frame.Color{Matrix: frame.BT709, Range: frame.FullRange}
 		}
 		if packets, _ := encodeAll(t, Encoding{}, rig.Source{Pictures: []rig.Picture{rig.Noise(format, 1)}}); len(packets) != 1 || !packets[0].Key {
 			t.Errorf("%s gives %d packets, want one keyframe", pixel, len(packets))
@@ -181,7 +181,7 @@ func TestEveryPictureFormatIsEncoded(t *testing.T) {
 
 func TestEachFrameGivesItsPacketAtOnceWithItsOwnTime(t *testing.T) {
 	for _, e := range softwareEncodings {
-		f := greenPicture(image.Pt(64, 48), frame.Color{Matrix: frame.BT601, Range: frame.Limited}).Frame()
+		f := greenPicture(image.Pt(64, 48), frame.Color{Matrix: frame.BT601, Range: frame.LimitedRange}).Frame()
 		p, err := e.planWith(e.Encoder, pipeline.Feed{Format: f.Format})
 		if err != nil {
 			t.Fatal(err)

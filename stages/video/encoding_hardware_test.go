@@ -129,7 +129,7 @@ func TestDeviceFramesReachTheEncoderByOneShownCopy(t *testing.T) {
 	g.Backend = pipeline.CUDA
 	in := g.Add("in", rig.Source{Pictures: []rig.Picture{greenPicture(smallSize, full709)}, Frames: 10})
 	large := g.Add("large", cuda.Resize{Size: image.Pt(640, 360)}, in)
-	g.Add("stay", cuda.Sink(func(context.Context, *frame.Frame, frame.Stream) error { return nil }), large.In(pipeline.Device))
+	g.Add("stay", cuda.Sink(func(context.Context, *frame.Frame, frame.Stream) error { return nil }), large.In(pipeline.DeviceMemory))
 	g.Add("out", packetSink{Encoding{Encoder: Software}, &packets}, large)
 	edge := rig.Run(t, g).Edges[2]
 	if edge.Copies != 1 || edge.Copied != 10 || len(packets) != 10 {

@@ -78,7 +78,7 @@ func (e Encoder) try() error {
 	const frames, forced = 4, 2
 	ctx, cancel := context.WithTimeoutCause(context.Background(), 5*time.Second, errors.New("it holds frames back"))
 	defer cancel()
-	format := frame.Format{Pixel: frame.NV12, Size: image.Pt(640, 360), Color: frame.Color{Matrix: frame.BT601, Range: frame.Limited}}
+	format := frame.Format{Pixel: frame.NV12, Size: image.Pt(640, 360), Color: frame.Color{Matrix: frame.BT601, Range: frame.LimitedRange}}
 	p, err := Encoding{Codec: elements[e].codec}.planWith(e, pipeline.Feed{Format: format})
 	if err != nil {
 		return err

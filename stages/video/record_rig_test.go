@@ -86,7 +86,7 @@ func (s shelf) play(path string, through ...pipeline.Stage) (pictures []rig.Pict
 // cards returns pictures whose brightness tells their number, up to 70.
 func cards(size image.Point, from, to int) (pictures []rig.Picture) {
 	for n := from; n <= to; n++ {
-		p := rig.NewPicture(frame.Format{Pixel: frame.I420, Size: size, Color: frame.Color{Matrix: frame.BT601, Range: frame.Limited}})
+		p := rig.NewPicture(frame.Format{Pixel: frame.I420, Size: size, Color: frame.Color{Matrix: frame.BT601, Range: frame.LimitedRange}})
 		for i, value := range []byte{byte(20 + 3*n), 128, 128} {
 			p.Planes[i] = slices.Repeat([]byte{value}, len(p.Planes[i]))
 		}

@@ -71,8 +71,8 @@ func TestARecordingsColoursAreRightForFFmpegAndForUs(t *testing.T) {
 	}
 	// The samples of (32, 192, 64), from the standards' formulas.
 	for color, samples := range map[frame.Color][3]byte{
-		{Matrix: frame.BT601, Range: frame.Limited}: {127, 95, 67}, {Matrix: frame.BT601, Range: frame.Full}: {130, 91, 58},
-		{Matrix: frame.BT709, Range: frame.Limited}: {144, 88, 63}, {Matrix: frame.BT709, Range: frame.Full}: {149, 82, 54},
+		{Matrix: frame.BT601, Range: frame.LimitedRange}: {127, 95, 67}, {Matrix: frame.BT601, Range: frame.FullRange}: {130, 91, 58},
+		{Matrix: frame.BT709, Range: frame.LimitedRange}: {144, 88, 63}, {Matrix: frame.BT709, Range: frame.FullRange}: {149, 82, 54},
 	} {
 		p := rig.NewPicture(frame.Format{Pixel: frame.I420, Size: cardSize, Color: color})
 		for i, plane := range p.Planes {

@@ -68,7 +68,7 @@ func TestATriggerOnAnotherCameraGoesByWhenFramesWereTaken(t *testing.T) {
 	}
 	// Its frame 12 is taken just after the first camera's 14.
 	g.Add("other", camera(210*time.Millisecond))
-	g.Add("spot", spotter(func(seq int) bool { return seq == 12 }), pipeline.Edge{Stage: "other", OnFull: pipeline.Wait})
+	g.Add("spot", spotter(func(seq int) bool { return seq == 12 }), pipeline.Edge{Stage: "other", OnFull: pipeline.WaitOnFull})
 	g.Add("rec", clipper(s), g.Add("cam", camera(0)))
 	rig.Run(t, g)
 	s.expectCards([2]int{10, 18})

@@ -36,7 +36,7 @@ func newStopwatch(b *testing.B) stopwatch {
 	raw := testkit.Tool(b, "ffmpeg", "-v", "error", "-f", "lavfi", "-i", "testsrc2=s=1280x720:r=30", "-frames:v", "128", "-f", "rawvideo", "-pix_fmt", "yuv420p", "-")
 	var pictures []rig.Picture
 	for n := range numbers {
-		p := rig.NewPicture(frame.Format{Pixel: frame.I420, Size: image.Pt(1280, 720), Color: frame.Color{Matrix: frame.BT709, Range: frame.Limited}})
+		p := rig.NewPicture(frame.Format{Pixel: frame.I420, Size: image.Pt(1280, 720), Color: frame.Color{Matrix: frame.BT709, Range: frame.LimitedRange}})
 		for _, plane := range p.Planes {
 			raw = raw[copy(plane, raw):]
 		}

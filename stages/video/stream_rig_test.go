@@ -30,7 +30,7 @@ const patience = 30 * time.Second
 
 var (
 	smallSize = image.Pt(96, 64)
-	full709   = frame.Color{Matrix: frame.BT709, Range: frame.Full}
+	full709   = frame.Color{Matrix: frame.BT709, Range: frame.FullRange}
 )
 
 func check(t testing.TB, err error) {

@@ -30,9 +30,9 @@ func TestPlayersSeeTheRightColoursOverTCPAndUDP(t *testing.T) {
 		color     frame.Color
 	}{
 		{H264, "tcp", full709},
-		{H264, "udp", frame.Color{Matrix: frame.BT601, Range: frame.Limited}},
-		{H265, "tcp", frame.Color{Matrix: frame.BT601, Range: frame.Full}},
-		{H265, "udp", frame.Color{Matrix: frame.BT709, Range: frame.Limited}},
+		{H264, "udp", frame.Color{Matrix: frame.BT601, Range: frame.LimitedRange}},
+		{H265, "tcp", frame.Color{Matrix: frame.BT601, Range: frame.FullRange}},
+		{H265, "udp", frame.Color{Matrix: frame.BT709, Range: frame.LimitedRange}},
 	} {
 		t.Run(c.codec.String()+"/"+c.transport, func(t *testing.T) {
 			t.Parallel()

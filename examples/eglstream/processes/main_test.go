@@ -79,8 +79,8 @@ func TestSource(t *testing.T) {
 	var got []rig.Picture
 	g := &pipeline.Graph{Strict: true}
 	g.Add("in", capture.EGLStream{Socket: socket, Format: frame.BGRA})
-	g.Add("rgb", cuda.Convert{Format: frame.RGB}, pipeline.Edge{Stage: "in", OnFull: pipeline.Wait})
-	g.Add("out", rig.Collect(&got), pipeline.Edge{Stage: "rgb", OnFull: pipeline.Wait})
+	g.Add("rgb", cuda.Convert{Format: frame.RGB}, pipeline.Edge{Stage: "in", OnFull: pipeline.WaitOnFull})
+	g.Add("out", rig.Collect(&got), pipeline.Edge{Stage: "rgb", OnFull: pipeline.WaitOnFull})
 	r := g.Start(t.Context(), pipeline.Options{Duration: time.Minute})
 
 	all := producers(t)

@@ -110,7 +110,7 @@ func naturalFormat(img image.Image) (f frame.Format, note string) {
 	switch img := img.(type) {
 	case *image.YCbCr:
 		if pixel, ok := jpegPlanes[img.SubsampleRatio]; ok {
-			f.Pixel, f.Color = pixel, frame.Color{Matrix: frame.BT601, Range: frame.Full}
+			f.Pixel, f.Color = pixel, frame.Color{Matrix: frame.BT601, Range: frame.FullRange}
 		}
 	case *image.Gray:
 		f.Pixel = frame.Gray8

@@ -76,7 +76,7 @@ func (d *decodedImage) paint(f *frame.Frame) {
 		case f.Format.Pixel.IsYUV():
 			rowToYUV(line.Pix, f.Format.Color)
 		case f.Format.Pixel == frame.Gray8:
-			rowToYUV(line.Pix, frame.Color{Matrix: frame.BT601, Range: frame.Full})
+			rowToYUV(line.Pix, frame.Color{Matrix: frame.BT601, Range: frame.FullRange})
 		}
 		for i, c := range layouts[f.Format.Pixel] {
 			if y>>c.Down<<c.Down != y {
@@ -107,7 +107,7 @@ func (d *decodedImage) readRow(line *image.RGBA, y int) {
 // rowToYUV works in fixed point, with 16 bits below a level.
 func rowToYUV(pixels []byte, c frame.Color) {
 	foot, luma, chroma := 16, 219.0/255, 224.0/255
-	if c.Range == frame.Full {
+	if c.Range == frame.FullRange {
 		foot, luma, chroma = 0, 1, 1
 	}
 	fixed := func(scale float64, w [3]float64) [3]int {

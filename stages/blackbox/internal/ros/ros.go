@@ -83,7 +83,7 @@ func Format(name string, size image.Point) (frame.Format, bool) {
 		case e.pixel == frame.Tensor:
 			return frame.Floats(size), true
 		case e.pixel.IsYUV():
-			return frame.Format{Pixel: e.pixel, Size: size, Color: frame.Color{Matrix: frame.BT601, Range: frame.Limited}}, true
+			return frame.Format{Pixel: e.pixel, Size: size, Color: frame.Color{Matrix: frame.BT601, Range: frame.LimitedRange}}, true
 		default:
 			return frame.Format{Pixel: e.pixel, Size: size}, true
 		}

@@ -31,7 +31,7 @@ func codingOf(f frame.Format, n Numbers) coding {
 func yuvCoding(p pixel, c frame.Color) coding {
 	level := float64(int(1) << (max(p.bits, 8) + p.padding - 8)) // one step of an 8-bit sample
 	luma, chroma, foot := 219*level, 224*level, 16*level
-	if c.Range == frame.Full {
+	if c.Range == frame.FullRange {
 		luma, chroma, foot = p.top(), p.top(), 0
 	}
 	w := lumaWeights[c.Matrix]

@@ -37,7 +37,7 @@ func stored(c color.NRGBA, f frame.Format) [4]uint8 {
 	w, r, g, b := redAndBlue[f.Color.Matrix], float64(c.R), float64(c.G), float64(c.B)
 	y := w[0]*r + (1-w[0]-w[1])*g + w[1]*b
 	u, v := (b-y)/2/(1-w[1]), (r-y)/2/(1-w[0])
-	if f.Color.Range == frame.Limited {
+	if f.Color.Range == frame.LimitedRange {
 		y, u, v = 16+y*219/255, u*224/255, v*224/255
 	}
 	if f.Pixel == frame.NV21 {

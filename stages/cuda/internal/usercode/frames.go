@@ -43,7 +43,7 @@ func framesBytes(inputs int) int {
 
 // Args fills f in, and returns its bytes.
 func (f *Frames) Args(env *pipeline.Env, in []*frame.Frame, out *frame.Frame) []byte {
-	f.out, f.seq, f.time, f.inputs = pictureOf(env, out), out.First().Seq, float32(out.Time.Seconds()), int32(len(in))
+	f.out, f.seq, f.time, f.inputs = pictureOf(env, out), out.Provenance().Seq, float32(out.Time.Seconds()), int32(len(in))
 	for i := range in {
 		f.in[i] = pictureOf(env, in[i])
 	}

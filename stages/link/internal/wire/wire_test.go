@@ -14,7 +14,7 @@ import (
 const described = `{"format":"nv12","size":[5,3],"color_matrix":"bt709","color_range":"full","channels":0,"layout":"nchw","dtype":"float32",` +
 	`"live":true,"fps":30,"source_size":[10,6],"camera":{"size":[5,3],"k":[[1,0,0],[0,1,0],[0,0,1]],"model":"equidistant","d":[0.5,0,0,0,0,0,0,0],"r":[[0,0,0],[0,0,0],[0,0,0]]}}`
 
-var nv12 = frame.Format{Pixel: frame.NV12, Size: image.Pt(5, 3), Color: frame.Color{Matrix: frame.BT709, Range: frame.Full}}
+var nv12 = frame.Format{Pixel: frame.NV12, Size: image.Pt(5, 3), Color: frame.Color{Matrix: frame.BT709, Range: frame.FullRange}}
 
 func word(n byte) string { return string([]byte{n, 0, 0, 0, 0, 0, 0, 0}) }
 

@@ -189,7 +189,7 @@ func TestTheContainerRepeatsTheBitstreamsColoursOrElseTheAssumed(t *testing.T) {
 		matrix, span string
 	}{{judge.Encoded(t, frame.H264), "bt709", "pc"}, {judge.Encoded(t, frame.H265), "smpte170m", "tv"}} {
 		for _, kind := range []Kind{MP4, Matroska} {
-			_, data, _ := mux(t, kind, c.stream, frame.Color{Matrix: frame.BT601, Range: frame.Limited})
+			_, data, _ := mux(t, kind, c.stream, frame.Color{Matrix: frame.BT601, Range: frame.LimitedRange})
 			// Without a look at the stream, ffmpeg can only tell what the container says.
 			if v := judge.Probe(t, save(t, kind, data), "-nofind_stream_info").Streams[0]; v.Matrix != c.matrix || v.Range != c.span {
 				t.Errorf("%s says %+v, want %s and %s", judge.Endings[kind], v, c.matrix, c.span)

@@ -39,7 +39,7 @@ type color struct {
 const unspecified = 2
 
 func colorOf(c frame.Color) color {
-	full := c.Range == frame.Full
+	full := c.Range == frame.FullRange
 	switch c.Matrix {
 	case frame.BT601:
 		return color{6, 6, 6, full}
@@ -160,7 +160,7 @@ func (t *Track) readH265(key []byte) error {
 }
 
 func (t *Track) readJPEG(data []byte) error {
-	t.color = colorOf(frame.Color{Matrix: frame.BT601, Range: frame.Full})
+	t.color = colorOf(frame.Color{Matrix: frame.BT601, Range: frame.FullRange})
 	for at := 2; at+9 <= len(data) && data[at] == 0xff; {
 		switch marker := data[at+1]; {
 		case marker == 0xff: // fill
