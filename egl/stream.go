@@ -82,6 +82,14 @@ func (s *Stream) State() (State, error) {
 	return State(result.value), check("asking for a stream's state", result.error)
 }
 
+// needConsumer says why no producer can connect now.
+func (s *Stream) needConsumer() error {
+	if state, err := s.State(); err != nil || state != StateConnecting {
+		return errors.Join(err, fmt.Errorf("a producer connects once, after the consumer, but the EGLStream's state is %q", state))
+	}
+	return nil
+}
+
 // await waits until the stream has got as far as a state.
 func (s *Stream) await(ctx context.Context, least State) error {
 	for {

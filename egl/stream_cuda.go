@@ -2,7 +2,6 @@ package egl
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"image"
 
@@ -37,8 +36,8 @@ func (s *Stream) ConnectProducer(f frame.Format, cuStream uintptr) (*Producer, e
 	if err := s.display.CheckCUDA(); err != nil {
 		return nil, err
 	}
-	if state, err := s.State(); err != nil || state != StateConnecting {
-		return nil, errors.Join(err, fmt.Errorf("a producer connects once, after the consumer, but the EGLStream's state is %q", state))
+	if err := s.needConsumer(); err != nil {
+		return nil, err
 	}
 	raw, err := cuda.ConnectProducer(uintptr(s.handle), f.Size, cuda.Stream(cuStream))
 	if err != nil {

@@ -4,7 +4,6 @@ package egl
 import "C"
 
 import (
-	"errors"
 	"fmt"
 	"image"
 )
@@ -26,8 +25,8 @@ func (s *Stream) ConnectSurface(c *Context, size image.Point) (*Surface, error) 
 	if err := s.display.need(producerSurfaces); err != nil {
 		return nil, err
 	}
-	if state, err := s.State(); err != nil || state != StateConnecting {
-		return nil, errors.Join(err, fmt.Errorf("a producer connects once, after the consumer, but the EGLStream's state is %q", state))
+	if err := s.needConsumer(); err != nil {
+		return nil, err
 	}
 	made := C.eg_surface_create(s.display.handle, c.config, s.handle, C.int(size.X), C.int(size.Y))
 	if err := check(fmt.Sprintf("making a %dx%d producer surface", size.X, size.Y), made.error); err != nil {

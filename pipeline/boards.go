@@ -32,3 +32,19 @@ func Board(name string) (*Machine, bool) {
 	screen := Screen{Renderer: gpu.Name, Images: true}
 	return &Machine{Name: name, GPU: &gpu, Window: screen, Offscreen: screen, Encoders: encodersOf(name, gpu)}, true
 }
+
+// encodersOf lists what a board has once its usual packages are installed.
+func encodersOf(board string, gpu frame.Abilities) []Encoder {
+	list := []Encoder{{Name: "x264enc", Codec: "h264", Installed: true}, {Name: "x265enc", Codec: "h265", Installed: true}}
+	if board == "orin-nano" {
+		return list
+	}
+	maker := "nv"
+	if gpu.Integrated {
+		maker = "nvv4l2"
+	}
+	for _, codec := range []string{"h264", "h265"} {
+		list = append(list, Encoder{Name: maker + codec + "enc", Codec: codec, Hardware: true, Installed: true})
+	}
+	return list
+}

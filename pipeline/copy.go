@@ -15,9 +15,8 @@ func (c *chain) copyInto(ctx context.Context, p *place, src *frame.Frame) (*fram
 	if err != nil {
 		return nil, err
 	}
-	dst.Meta, dst.Packets = src.Meta, append(dst.Packets[:0], src.Packets...)
-	dst.Results.Reset()
-	dst.Results.Merge(&src.Results)
+	describeLike(dst, src)
+	dst.Packets = append(dst.Packets[:0], src.Packets...)
 	if p.from.onlyGL() || p.image != nil && !p.arrays || p.memory != DeviceMemory && src.Memory != DeviceMemory {
 		err = copyOnCPU(ctx, dst, src)
 	} else {
@@ -30,6 +29,13 @@ func (c *chain) copyInto(ctx context.Context, p *place, src *frame.Frame) (*fram
 	c.wires[p.payer].counts.copied(src.Format.Bytes())
 	c.tracing.copied(dst, start)
 	return dst, nil
+}
+
+// describeLike gives a copy the stamps and results of its original.
+func describeLike(dst, src *frame.Frame) {
+	dst.Meta = src.Meta
+	dst.Results.Reset()
+	dst.Results.Merge(&src.Results)
 }
 
 func copyOnCPU(ctx context.Context, dst, src *frame.Frame) error {

@@ -2,15 +2,11 @@ package pipeline
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"io"
 	"slices"
 	"sync"
 	"sync/atomic"
 
 	"github.com/eglpipe/eglpipe/frame"
-	"github.com/eglpipe/eglpipe/internal/driver"
 )
 
 // execution is one plan at work, from its pools' making to its last frame.
@@ -93,21 +89,6 @@ func (e *execution) planAgain() {
 	e.endPlan()
 }
 
-// ownerOf returns the task whose worker makes a place's buffers, or nil if none does.
-func (e *execution) ownerOf(p *place) *task {
-	if p.image != nil && p.image.access == onGL {
-		return e.tasks[p.image.to]
-	}
-	for s, t := range e.tasks {
-		if p.drawn != frame.AutoVia && slices.Contains(s.places, p) {
-			return t
-		}
-	}
-	return nil
-}
-
-func (t *task) isDown() bool { return t != nil && t.down.Load() }
-
 func (e *execution) build() []*chain {
 	gates := newGates(e.steps)
 	var chains []*chain
@@ -141,117 +122,4 @@ func (e *execution) build() []*chain {
 	e.layTrails()
 	e.traceChains(chains)
 	return chains
-}
-
-func (e *execution) makePools() {
-	for _, s := range e.steps {
-		for _, p := range s.pooled() {
-			if e.work.Err() != nil || e.planned.Err() != nil { // so no frame will come
-				return
-			}
-			pool, err := frame.NewPool(s.feed.Format, p.frames(), e.allocator(s, p))
-			if err != nil {
-				if owner := e.ownerOf(p); owner != nil && owner.policy(err) != StopOnError {
-					owner.goDown(err)
-				} else {
-					e.fail(s.node, fmt.Errorf("%w; make its frames smaller or its readers' queues shorter", err))
-				}
-				return
-			}
-			e.pools[p] = pool
-		}
-	}
-}
-
-func (e *execution) allocator(s *step, p *place) func(frame.Format) (frame.Buffer, error) {
-	align := s.rowAlign()
-	return func(f frame.Format) (_ frame.Buffer, err error) {
-		defer catch(&err)
-		switch {
-		case p.drawn != frame.AutoVia:
-			return e.tasks[s].worker.(driver.TargetAllocator).AllocTarget(f, p.arrays)
-		case p.image != nil && p.image.access == onGL:
-			return e.tasks[p.image.to].worker.(driver.ImageAllocator).AllocImage(f, p.arrays)
-		case p.image != nil:
-			return e.device.(driver.Sharer).AllocImage(f)
-		case p.needsSharing():
-			return frame.NewBuffer(f, p.memory, align, sharedAlloc(e.device))
-		case p.memory == Host:
-			return frame.NewBuffer(f, Host, align, frame.AllocHost)
-		}
-		return frame.NewBuffer(f, p.memory, align, e.device.Alloc)
-	}
-}
-
-// pour is the loop of a source's chain.
-func (e *execution) pour(t *task) {
-	tap := e.taps[t.node]
-	for !tap.ended {
-		f, err := e.read(t, tap)
-		if err != nil {
-			e.endOfReading(tap, err)
-			return
-		}
-		f.View = t.feed.View
-		t.announce(f)
-		t.peek(f)
-		read := e.now()
-		captured := f.Captured.Sub(e.epoch)
-		t.trace.begin(f)
-		t.chain.owed = newReceipt(tap.line.present(), f)
-		copying, err := t.outlet.send(e.work, f)
-		t.trace.end(f)
-		f.Release()
-		if err != nil {
-			e.fail(t.node, err)
-			return
-		}
-		t.chain.pay()
-		t.counts.count(read, read+copying, captured)
-		t.counts.copies.Add(uint64(t.source.Copies))
-		tap.ended = tap.next == e.options.Frames
-	}
-}
-
-func (e *execution) read(t *task, tap *tap) (*frame.Frame, error) {
-	if e.horizon != nil && !t.feed.Live {
-		return e.horizon.read(tap)
-	}
-	return tap.read(e.planned)
-}
-
-func (e *execution) endOfReading(t *tap, err error) {
-	switch {
-	case errors.Is(err, errNewFormat):
-		e.options.Log.Info("the format is now "+t.opening.format.String(), "stage", t.node.name)
-		e.planAgain()
-	case errors.Is(err, io.EOF):
-		t.ended = true
-		e.counts[t.node].health.set(Ended)
-	case e.planned.Err() != nil && errors.Is(err, e.planned.Err()):
-	case t.line.policy(err) == DisableOnError:
-		t.ended = true
-		t.failed.Store(true)
-		e.part.running.Add(-1)
-		e.outlive(t.node, err, DisableOnError, 0)
-	case e.brokeDevice(err):
-		e.fail(t.node, err)
-	default:
-		t.failed.Store(true)
-		if t.ended = true; e.part.running.Add(-1) > 0 && t.node.OnError == AutoOnError && e.tolerates(t.node) {
-			e.spared.CompareAndSwap(nil, t.node.blame(err))
-			e.outlive(t.node, err, DisableOnError, 0)
-		} else { // the frames before a cut are still delivered
-			e.record(t.node.blame(err))
-			e.wind()
-		}
-	}
-}
-
-// tolerates reports whether a source is live, and feeds a stage that can do without it.
-func (e *execution) tolerates(source *Node) bool {
-	return slices.ContainsFunc(e.steps, func(s *step) bool {
-		return s.node.stage.Spec().Partial && len(s.node.from) > 1 &&
-			slices.ContainsFunc(s.in, func(k *link) bool { return k.from.feed.Live && k.from.feed.Source == source.name })
-	})
 }

@@ -2,13 +2,12 @@ package pipeline
 
 import (
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/eglpipe/eglpipe/frame"
-	"github.com/eglpipe/eglpipe/internal/enum"
 	"github.com/eglpipe/eglpipe/internal/settings"
 )
 
@@ -73,6 +72,47 @@ func (g *Graph) find(name string) (*Node, error) {
 	return nil, fmt.Errorf("there is no stage %s; %s", settings.Quote(name), settings.Hint(name, names))
 }
 
+// Stages gives the name and the inputs of each stage, with every writer before its readers.
+func (g *Graph) Stages() iter.Seq2[string, []Edge] {
+	return func(yield func(string, []Edge) bool) {
+		for _, n := range g.inOrder() {
+			if !yield(n.name, slices.Clone(n.from)) {
+				return
+			}
+		}
+	}
+}
+
+// inOrder returns the stages with every writer before its readers, and otherwise as added.
+func (g *Graph) inOrder() []*Node {
+	waiting := map[string]*Node{}
+	for _, n := range g.nodes {
+		waiting[n.name] = n
+	}
+	var order []*Node
+	var visit func(name string)
+	visit = func(name string) {
+		if n := waiting[name]; n != nil {
+			delete(waiting, name)
+			for _, e := range n.from {
+				visit(e.Stage)
+			}
+			order = append(order, n)
+		}
+	}
+	for _, n := range g.nodes {
+		visit(n.name)
+	}
+	return order
+}
+
+func (g *Graph) stages() (stages []Stage) {
+	for _, n := range g.nodes {
+		stages = append(stages, n.stage)
+	}
+	return stages
+}
+
 // Node is a stage in a graph. As an [Input], it is an edge with every setting on auto.
 type Node struct {
 	Recovery
@@ -84,11 +124,17 @@ type Node struct {
 	at        positions // "" is the stage's name; an edge's key is like "from.0.memory"
 }
 
+// written leaves out the edge that a trigger has added.
+func (n *Node) written() []Edge {
+	if n.triggered {
+		return n.from[:len(n.from)-1]
+	}
+	return n.from
+}
+
 // wireTrigger brings the edge from a stage's trigger into line with its settings.
 func (n *Node) wireTrigger() {
-	if n.triggered {
-		n.from, n.triggered = n.from[:len(n.from)-1], false
-	}
+	n.from, n.triggered = n.written(), false
 	if !usable(n.stage) || len(n.from) == 0 {
 		return
 	}
@@ -106,75 +152,3 @@ func (n *Node) wireTrigger() {
 func (n *Node) In(m frame.Memory) Edge { return Edge{Stage: n.name, Memory: m} }
 
 func (n *Node) edge() Edge { return Edge{Stage: n.name} }
-
-// Input is a [*Node] or an [Edge].
-type Input interface {
-	edge() Edge
-}
-
-// Edge says how a stage reads another. Zero values leave the choice to the planner.
-type Edge struct {
-	Stage  string        `key:"stage" required:"true" doc:"The stage to read."`
-	Memory frame.Memory  `key:"memory" doc:"Where the pixels lie when the reader gets them."`
-	Via    frame.Via     `key:"via" enum:"auto,direct,eglstream,eglimage" doc:"How the buffer is handed over."`
-	Queue  int           `key:"queue" min:"1" max:"1024" doc:"How many frames may wait."`
-	OnFull OnFull        `key:"on_full" doc:"What a full queue does. With auto, files wait and live sources keep the newest frame."`
-	MaxAge time.Duration `key:"max_age" min:"1us" doc:"A frame older than this, from capture, is dropped and counted."`
-	MaxFPS float64       `key:"max_fps" min:"0.0001" max:"100000" doc:"Thins frames by capture time. These are not drops."`
-	When   string        `key:"when" doc:"Frames pass only while this stage's latest frame has results. These are not drops."`
-}
-
-func (e Edge) edge() Edge { return e }
-
-// The kinds of memory that an [Edge] can name. They are those of package frame.
-const (
-	ZeroCopy     = frame.ZeroCopy
-	Managed      = frame.Managed
-	DeviceMemory = frame.DeviceMemory
-	Host         = frame.Host
-)
-
-// OnFull is what happens to a frame that meets a full queue.
-type OnFull uint8
-
-// The queue policies.
-const (
-	AutoOnFull OnFull = iota // WaitOnFull behind a file, DropOldest behind a live source
-	WaitOnFull               // the writer waits for room
-	DropOldest               // the frame that has waited longest is dropped
-	DropNewest               // the frame that comes is dropped
-)
-
-// Choices lists the names that a file may use, indexed by value.
-func (OnFull) Choices() []string { return []string{"auto", "wait", "drop-oldest", "drop-newest"} }
-
-// String returns the name that Choices has for the value.
-func (o OnFull) String() string { return enum.Name(o) }
-
-// MarshalText gives the name.
-func (o OnFull) MarshalText() ([]byte, error) { return []byte(o.String()), nil }
-
-// UnmarshalText reads a name.
-func (o *OnFull) UnmarshalText(name []byte) error { return enum.Parse(o, name) }
-
-// Backend is where kernels run.
-type Backend uint8
-
-// The backends.
-const (
-	AutoBackend Backend = iota // CUDA where there is a GPU
-	CUDA
-	CPU
-)
-
-// Choices lists the names that a file may use, indexed by value.
-func (Backend) Choices() []string { return []string{"auto", "cuda", "cpu"} }
-
-// String returns the name that Choices has for the value.
-func (b Backend) String() string { return enum.Name(b) }
-
-// MarshalText gives the name.
-func (b Backend) MarshalText() ([]byte, error) { return []byte(b.String()), nil }
-
-// UnmarshalText reads a name.
-func (b *Backend) UnmarshalText(name []byte) error { return enum.Parse(b, name) }

@@ -32,11 +32,3 @@ func (g *Graph) YAML() []byte {
 	}
 	return b.Bytes()
 }
-
-// written leaves out the edge that a trigger has added.
-func (n *Node) written() []Edge {
-	if n.triggered {
-		return n.from[:len(n.from)-1]
-	}
-	return n.from
-}

@@ -9,21 +9,21 @@ import (
 
 // Buckets split each doubling of nanoseconds into 32 parts, up to about 18 minutes.
 const (
-	partBits  = 5
-	parts     = 1 << partBits
-	doublings = 36
+	partBits    = 5
+	perDoubling = 1 << partBits
+	doublings   = 36
 )
 
 // histogram counts durations in fixed memory. It may be read while it is written.
 type histogram struct {
-	buckets [doublings * parts]atomic.Uint64
+	buckets [doublings * perDoubling]atomic.Uint64
 	longest atomic.Int64
 }
 
 func (h *histogram) add(d time.Duration) {
 	ns := uint64(max(d, 0))
 	shift := max(bits.Len64(ns)-partBits-1, 0)
-	h.buckets[min(shift*parts+int(ns>>shift), len(h.buckets)-1)].Add(1)
+	h.buckets[min(shift*perDoubling+int(ns>>shift), len(h.buckets)-1)].Add(1)
 	for longest := h.longest.Load(); int64(d) > longest; longest = h.longest.Load() {
 		h.longest.CompareAndSwap(longest, int64(d))
 	}
@@ -44,8 +44,7 @@ func (h *histogram) at(rank uint64) float64 {
 	var seen uint64
 	for i := range h.buckets {
 		if seen += h.buckets[i].Load(); seen >= rank {
-			shift := max(i/parts-1, 0)
-			return float64(uint64(i-shift*parts)<<shift) + float64(uint64(1)<<shift-1)/2
+			return float64(bin{index: i}.duration())
 		}
 	}
 	return 0

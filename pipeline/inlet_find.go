@@ -1,9 +1,6 @@
 package pipeline
 
-import (
-	"fmt"
-	"sync"
-)
+import "fmt"
 
 // Pusher returns the way into the [Inlet] of this name, once the run has opened that. If the
 // run ends first, the error is that of [Run.Wait], or else [ErrEnded].
@@ -43,29 +40,4 @@ func (n *Node) set(s Stage) {
 		s = inlet
 	}
 	n.stage = s
-}
-
-// bulletin wakes all who wait for it, any number of times.
-type bulletin struct {
-	mu      sync.Mutex
-	pending chan struct{}
-}
-
-// next returns a channel that the next announcement closes.
-func (b *bulletin) next() <-chan struct{} {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.pending == nil {
-		b.pending = make(chan struct{})
-	}
-	return b.pending
-}
-
-func (b *bulletin) announce() {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.pending != nil {
-		close(b.pending)
-		b.pending = nil
-	}
 }

@@ -37,9 +37,12 @@ func newLatest(b *inbox) *latest {
 	}
 }
 
-func (w *wire) period() time.Duration {
-	return time.Duration(float64(time.Second) / cmp.Or(w.from.feed.FPS, assumedFPS))
+// periodOf is the time from one frame to the next at a rate, which may be unknown.
+func periodOf(fps float64) time.Duration {
+	return time.Duration(float64(time.Second) / cmp.Or(fps, assumedFPS))
 }
+
+func (w *wire) period() time.Duration { return periodOf(w.from.feed.FPS) }
 
 // patience is how long a live wire may be silent before its input counts as lost.
 func (w *wire) patience() time.Duration {

@@ -90,6 +90,22 @@ func (s *step) numberedBy() *link {
 	return s.in[0]
 }
 
+// numberer is the step that has given a step's frames their numbers.
+func (s *step) numberer() *step {
+	for s.numberedBy() != nil {
+		s = s.numberedBy().from
+	}
+	return s
+}
+
+// painter is the step that has written the pixels which a step puts out.
+func (s *step) painter() *step {
+	for s.contract.Passes {
+		s = s.in[0].from
+	}
+	return s
+}
+
 func (k *link) connect() {
 	k.format, k.from.out = k.from.feed.Format, append(k.from.out, k)
 	k.route.links = append(k.route.links, k)

@@ -1,7 +1,6 @@
 package pipeline
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -147,7 +146,7 @@ func (l *lifeline) deadline() *deadline {
 	case !l.giving && d.fails:
 		d.after = max(d.after, firstFrameDue)
 	case l.giving && l.info.Live && d.after == 0:
-		d.after = max(silence, time.Duration(silentFrames*float64(time.Second)/cmp.Or(l.info.FPS, assumedFPS)))
+		d.after = max(silence, silentFrames*periodOf(l.info.FPS))
 	}
 	return d
 }
@@ -192,8 +191,9 @@ func (l *lifeline) accept(f *frame.Frame) (*frame.Frame, error) {
 	if !l.giving {
 		before, reopened := l.info, l.opened
 		l.giving, l.opened = true, true
-		changed = reopened && !sameInfo(before, l.Info())
-		if l.Info(); !l.captured.IsZero() {
+		now := l.Info()
+		changed = reopened && !sameInfo(before, now)
+		if !l.captured.IsZero() {
 			l.shift = l.last + l.gapBefore(f) - f.Time
 		}
 	}
@@ -215,7 +215,7 @@ func (l *lifeline) accept(f *frame.Frame) (*frame.Frame, error) {
 
 // gapBefore is the time between the last frame of one reader and the first of the next.
 func (l *lifeline) gapBefore(f *frame.Frame) time.Duration {
-	period := time.Duration(float64(time.Second) / cmp.Or(l.info.FPS, assumedFPS))
+	period := periodOf(l.info.FPS)
 	if !l.info.Live {
 		return period
 	}
@@ -227,6 +227,7 @@ func sameInfo(a, b SourceInfo) bool {
 	return reflect.DeepEqual(a, b)
 }
 
+// Info keeps the answer of a reader that gives frames, for the times when there is none.
 func (l *lifeline) Info() SourceInfo {
 	if l.giving {
 		l.info, l.frameDue = l.reader.Info(), nil

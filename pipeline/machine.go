@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/eglpipe/eglpipe/frame"
+	"github.com/eglpipe/eglpipe/internal/enum"
 )
 
 // Machine is all that a plan knows of the hardware.
@@ -22,7 +23,31 @@ type Machine struct {
 	// LacksProviders gives the reason for each of ONNX Runtime's providers that a stage has asked
 	// about and cannot use. That of "cpu" says how to get the library.
 	LacksProviders map[string]string `json:"lacks_providers,omitempty"`
+
+	noDevice bool // no stage of the graph opens one, not even the CPU
 }
+
+// Backend is where kernels run.
+type Backend uint8
+
+// The backends.
+const (
+	AutoBackend Backend = iota // CUDA where there is a GPU
+	CUDA
+	CPU
+)
+
+// Choices lists the names that a file may use, indexed by value.
+func (Backend) Choices() []string { return []string{"auto", "cuda", "cpu"} }
+
+// String returns the name that Choices has for the value.
+func (b Backend) String() string { return enum.Name(b) }
+
+// MarshalText gives the name.
+func (b Backend) MarshalText() ([]byte, error) { return []byte(b.String()), nil }
+
+// UnmarshalText reads a name.
+func (b *Backend) UnmarshalText(name []byte) error { return enum.Parse(b, name) }
 
 // Encoder is a GStreamer element that compresses video.
 type Encoder struct {
@@ -32,22 +57,6 @@ type Encoder struct {
 	Installed bool   `json:"installed"`
 	Remedy    string `json:"remedy,omitempty"` // how to get it, if it is not installed
 	Fault     string `json:"fault,omitempty"`  // why it failed its trial, if it is
-}
-
-// encodersOf lists what a board has once its usual packages are installed.
-func encodersOf(board string, gpu frame.Abilities) []Encoder {
-	list := []Encoder{{Name: "x264enc", Codec: "h264", Installed: true}, {Name: "x265enc", Codec: "h265", Installed: true}}
-	if board == "orin-nano" {
-		return list
-	}
-	maker := "nv"
-	if gpu.Integrated {
-		maker = "nvv4l2"
-	}
-	for _, codec := range []string{"h264", "h265"} {
-		list = append(list, Encoder{Name: maker + codec + "enc", Codec: codec, Hardware: true, Installed: true})
-	}
-	return list
 }
 
 func (m *Machine) backend() Backend {

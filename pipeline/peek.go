@@ -88,16 +88,13 @@ func (e noPicture) Unwrap() error { return e.cause }
 type peepholes struct {
 	mu   sync.Mutex
 	of   map[string]*peephole
-	news chan struct{} // closed by the next change
+	news bulletin // of each change
 }
 
 func (p *peepholes) find(stage string) (*peephole, <-chan struct{}) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.news == nil {
-		p.news = make(chan struct{})
-	}
-	return p.of[stage], p.news
+	return p.of[stage], p.news.next()
 }
 
 // replace removes a peephole, if it is still there, or adds one.
@@ -112,10 +109,7 @@ func (p *peepholes) replace(stage string, old, with *peephole) {
 	} else if p.of[stage] == old {
 		delete(p.of, stage)
 	}
-	if p.news != nil {
-		close(p.news)
-		p.news = nil
-	}
+	p.news.announce()
 }
 
 // openPeepholes lets [Run.Peek] reach the stages of a plan, from before its chains start until

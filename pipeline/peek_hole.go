@@ -100,20 +100,10 @@ func (h *peephole) copy(ctx context.Context, s frame.Stream, dst, src *frame.Fra
 	return copyOnCPU(ctx, dst, src)
 }
 
-func describeLike(dst, src *frame.Frame) {
-	dst.Meta = src.Meta
-	dst.Results.Reset()
-	dst.Results.Merge(&src.Results)
-}
-
 // look returns the next frame. The work has a goroutine of its own, so that the caller can leave
 // while a copy is under way.
 func (h *peephole) look(ctx context.Context) (*frame.Frame, error) {
-	origin := h.writer()
-	for origin.contract.Passes {
-		origin = origin.in[0].from
-	}
-	if origin.source != nil && origin.source.NoPixels {
+	if origin := h.writer().painter(); origin.source != nil && origin.source.NoPixels {
 		return nil, fmt.Errorf("%w: %s is not decoded, because its readers take only its packets; add one that reads pixels, such as discard",
 			ErrNoPicture, origin.node.name)
 	}

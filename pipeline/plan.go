@@ -49,29 +49,6 @@ func plan(g *Graph, sources map[*Node]opening, m *Machine, asleep ...*Node) (*la
 	return l, l.problems
 }
 
-// inOrder returns the stages with every writer before its readers, and otherwise as added.
-func (g *Graph) inOrder() []*Node {
-	waiting := map[string]*Node{}
-	for _, n := range g.nodes {
-		waiting[n.name] = n
-	}
-	var order []*Node
-	var visit func(name string)
-	visit = func(name string) {
-		if n := waiting[name]; n != nil {
-			delete(waiting, name)
-			for _, e := range n.from {
-				visit(e.Stage)
-			}
-			order = append(order, n)
-		}
-	}
-	for _, n := range g.nodes {
-		visit(n.name)
-	}
-	return order
-}
-
 // addSource and addOperator return nil for a stage that cannot be planned.
 func (l *layout) addSource(n *Node, first opening) *step {
 	s := &step{node: n, source: &first.info, fps: first.info.FPS, notes: slices.Clone(first.info.Notes)}
@@ -131,6 +108,9 @@ func (l *layout) addOperator(n *Node, written map[string]*step) *step {
 // insertConversion splits a link. The queue's settings stay in front of the conversion, so
 // that no dropped frame is converted; memory and hand-over describe what the reader gets.
 func (l *layout) insertConversion(last *link) error {
+	if l.machine.noDevice && last.needs.Convert.Spec().Device != nil {
+		return errors.New("its input must be converted, so its Spec needs Device: cuda.Open")
+	}
 	first := &link{route: last.route, from: last.from, ask: last.ask}
 	first.ask.Memory, first.ask.Via = frame.AutoMemory, frame.AutoVia
 	s := &step{node: last.to.node, inserted: true, in: []*link{first}}
@@ -169,6 +149,6 @@ func (l *layout) add(s *step, fallbacks []string) {
 // fallBack records that a link does not get what one of its keys asks for.
 func (l *layout) fallBack(k *link, key, format string, args ...any) {
 	k.note(format, args...)
-	key = fmt.Sprintf("from.%d.%s", k.route.index, key)
+	key = edgeKey(k.route.index) + "." + key
 	l.fallbacks = append(l.fallbacks, k.route.reader.blame(KeyErrorf(key, format, args...)))
 }

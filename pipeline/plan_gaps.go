@@ -7,10 +7,7 @@ import "slices"
 // for one while the file waits for the join.
 func (s *step) checkGaps() error {
 	for _, in := range s.in {
-		origin := in.from
-		for origin.numberedBy() != nil {
-			origin = origin.numberedBy().from
-		}
+		origin := in.from.numberer()
 		if origin.feed.Live || origin.source != nil {
 			continue
 		}

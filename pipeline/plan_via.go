@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/eglpipe/eglpipe/frame"
+	"github.com/eglpipe/eglpipe/internal/driver"
 )
 
 // settleVia picks a link's hand-over, once it is known what memory it may ask for.
@@ -55,16 +56,12 @@ func (l *layout) lackOfStream(k *link) string {
 
 // tooManyForStream says so if a link's pool may have more buffers than an EGLStream can be shown.
 func (k *link) tooManyForStream() string {
-	const most = 64
-	count, writer := 1, k.from
-	for writer.contract.Passes {
-		writer = writer.in[0].from
-	}
-	for _, out := range writer.out {
+	count := 1
+	for _, out := range k.from.painter().out {
 		count += out.loans()
 	}
-	if count > most {
-		return fmt.Sprintf("an EGLStream takes %d buffers, and the readers of %s may hold %d", most, k.writer(), count)
+	if count > driver.MaxPresented {
+		return fmt.Sprintf("an EGLStream takes %d buffers, and the readers of %s may hold %d", driver.MaxPresented, k.writer(), count)
 	}
 	return ""
 }

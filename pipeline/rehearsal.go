@@ -56,7 +56,7 @@ func (g *Graph) rehearse(ctx context.Context) (_ *rehearsal, err error) {
 			continue
 		}
 		s := &still{}
-		if s.opening, err = n.peek(ctx, g.sourceEnv(n, r.machine, r.device, slog.New(slog.DiscardHandler)), &s.frame); s.frame != nil {
+		if s.opening, err = n.glimpse(ctx, g.sourceEnv(n, r.machine, r.device, slog.New(slog.DiscardHandler)), &s.frame); s.frame != nil {
 			r.stills = append(r.stills, s)
 		}
 		if err != nil {

@@ -31,7 +31,7 @@ func (r *Run) Reload(g *Graph) error {
 	}
 }
 
-// reload returns the term that follows a request, which may be t, and has been launched.
+// reload returns the term that follows a request, which may be r, and has been launched.
 func (r *term) reload(g *Graph) (*term, error) {
 	if r.reading.Err() != nil {
 		return r, ErrEnded

@@ -89,12 +89,3 @@ type EdgeStats struct {
 	Copied      uint64 `json:"copies"`
 	CopiedBytes uint64 `json:"copied_bytes"`
 }
-
-// Spread sums up durations, in milliseconds. The percentiles are within 2%.
-type Spread struct {
-	P50 float64 `json:"p50"`
-	P99 float64 `json:"p99"`
-	Max float64 `json:"max"`
-
-	bins *[]bin
-}

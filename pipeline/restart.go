@@ -10,6 +10,13 @@ import (
 	"github.com/eglpipe/eglpipe/frame"
 )
 
+// A stage's failure is held in four places, each for its own span:
+//
+//   - health.state lasts through every plan, and is what the statistics show.
+//   - task.down lasts from the failure until the stage's worker is closed.
+//   - health.asleep asks the next plans to do without the buffers of a stage that makes its own.
+//   - step.dormant marks the step in a plan that does so.
+
 // How long a stage may take over a frame before it is reported, unless its watchdog says.
 const (
 	liveHang = 5 * time.Second
@@ -35,6 +42,8 @@ func (s *step) deadline() *deadline {
 func (s *step) ownsPools() bool {
 	return s.contract.Access == onGL && (!s.isSink() || slices.ContainsFunc(s.in, func(k *link) bool { return k.place.image != nil }))
 }
+
+func (t *task) isDown() bool { return t != nil && t.down.Load() }
 
 func (t *task) policy(err error) OnError {
 	if t.source != nil || t.inserted {

@@ -48,7 +48,12 @@ func (g *Graph) Run(ctx context.Context) error { return g.Start(ctx, Options{}).
 // Start runs the graph in the background. If ctx ends, frames on their way are abandoned,
 // every stage is closed, and the run fails with the context's error.
 func (g *Graph) Start(ctx context.Context, o Options) *Run {
-	return g.start(ctx, o, func(t *term) error { return t.prepare(nil) })
+	return g.start(ctx, o, func(t *term) error {
+		if err := g.Validate(); err != nil {
+			return err
+		}
+		return t.prepare(nil)
+	})
 }
 
 func (g *Graph) start(ctx context.Context, o Options, prepare func(*term) error) *Run {

@@ -5,6 +5,15 @@ import (
 	"time"
 )
 
+// Spread sums up durations, in milliseconds. The percentiles are within 2%.
+type Spread struct {
+	P50 float64 `json:"p50"`
+	P99 float64 `json:"p99"`
+	Max float64 `json:"max"`
+
+	bins *[]bin
+}
+
 // bin is a bucket of a histogram that is not empty.
 type bin struct {
 	index int
@@ -26,8 +35,8 @@ func (h *histogram) bins() *[]bin {
 
 // duration is the middle of the bucket.
 func (b bin) duration() time.Duration {
-	shift := max(b.index/parts-1, 0)
-	return time.Duration(b.index-shift*parts)<<shift + (1<<shift-1)/2
+	shift := max(b.index/perDoubling-1, 0)
+	return time.Duration(b.index-shift*perDoubling)<<shift + (1<<shift-1)/2
 }
 
 func (s Spread) all() []bin {

@@ -25,7 +25,7 @@ type proof struct {
 	source *SourceInfo
 }
 
-// succession checks a graph, and applies what the open sources can take of it. It leaves t running.
+// succession checks a graph, and applies what the open sources can take of it. It leaves r running.
 func (r *term) succession(g *Graph) (*succession, error) {
 	if err := g.Validate(); err != nil {
 		return nil, err

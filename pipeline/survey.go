@@ -31,7 +31,7 @@ func deviceOpener(stages []Stage) func(gpu bool) (frame.Device, error) {
 
 // survey describes a device, tries out the given hand-overs, and lets the stages look.
 func survey(stages []Stage, device frame.Device, noGPU string, vias []frame.Via, all bool) *Machine {
-	m := &Machine{Name: "this machine", NoGPU: noGPU}
+	m := &Machine{Name: "this machine", NoGPU: noGPU, noDevice: device == nil}
 	if m.NoGPU == "" {
 		gpu := device.Abilities()
 		m.GPU, m.Lacks = &gpu, map[frame.Via]string{}
@@ -68,13 +68,6 @@ func openDevice(open func(gpu bool) (frame.Device, error), b Backend) (d frame.D
 		return nil, err.Error()
 	}
 	return cpu, noGPU
-}
-
-func (g *Graph) stages() (stages []Stage) {
-	for _, n := range g.nodes {
-		stages = append(stages, n.stage)
-	}
-	return stages
 }
 
 // survey opens the graph's device, if it has one, and looks at as much of this machine as it needs.

@@ -60,12 +60,9 @@ func (r *Run) newTerm(g *Graph) *term {
 	return t
 }
 
-// prepare checks all that can be checked before a source is opened. It takes the device of
-// lender, if that is set.
+// prepare holds a valid graph against the machine, before any source is opened. It takes the
+// device of lender, if that is set.
 func (r *term) prepare(lender *term) error {
-	if err := r.graph.Validate(); err != nil {
-		return err
-	}
 	for _, n := range r.graph.nodes {
 		r.files[n] = n.fileStates()
 	}

@@ -89,10 +89,7 @@ func (t *trail) reached() (time.Duration, bool) {
 
 // nextNumber is that of a step's next frame, which is not 0 after a reload.
 func (e *execution) nextNumber(s *step) uint64 {
-	for s.numberedBy() != nil {
-		s = s.numberedBy().from
-	}
-	if s.source != nil {
+	if s = s.numberer(); s.source != nil {
 		return e.taps[s.node].next
 	}
 	return e.counts[s.node].own.seq

@@ -30,10 +30,7 @@ func (v *validator) checkWiring() {
 }
 
 func (v *validator) checkInputCount(n *Node) {
-	spec, count := n.stage.Spec(), len(n.from)
-	if n.triggered {
-		count--
-	}
+	spec, count := n.stage.Spec(), len(n.written())
 	if _, source := n.stage.(Source); source {
 		if count > 0 {
 			v.report(n, "from", "%s is a source and reads no stage; remove from", spec.Type)

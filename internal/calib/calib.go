@@ -8,12 +8,9 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strings"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/eglpipe/eglpipe/frame"
+	"github.com/eglpipe/eglpipe/internal/plaintext"
 )
 
 // The limits leave room for OpenCV's files that list every detected corner.
@@ -67,8 +64,6 @@ func parseFile(path string) (*node, error) {
 	return parse(text)
 }
 
-var newlines = strings.NewReplacer("\r\n", "\n", "\r", "\n")
-
 func readText(path string) ([]byte, error) {
 	// Opening a pipe would wait for ever.
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
@@ -79,12 +74,15 @@ func readText(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }() // nothing was written
-	decoded := transform.NewReader(file, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
-	text, err := io.ReadAll(io.LimitReader(decoded, maxBytes+1))
-	if len(text) > maxBytes {
+	raw, err := io.ReadAll(io.LimitReader(file, maxBytes+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(raw) > maxBytes {
 		return nil, fmt.Errorf("is larger than %d MiB, the limit for a calibration; keep only the camera's fields", maxBytes>>20)
 	}
-	return []byte(newlines.Replace(string(text))), err
+	text, err := plaintext.Decode(string(raw))
+	return []byte(text), err
 }
 
 type lineError struct {

@@ -40,6 +40,9 @@ type Sharer interface {
 	OpenConduit(like *frame.Frame, s frame.Stream) (Conduit, error)
 }
 
+// MaxPresented is the most distinct buffers that one EGLStream can be shown.
+const MaxPresented = 64
+
 // Conduit passes frames through an EGLStream, one at a time, on its stream's goroutine.
 type Conduit interface {
 	// Take presents a frame made by [frame.NewBuffer] in device or zero-copy memory, and returns

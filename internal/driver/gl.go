@@ -19,14 +19,14 @@ type TargetAllocator interface {
 	AllocTarget(f frame.Format, arrays bool) (frame.Buffer, error)
 }
 
-// Uploader is an [frame.Owner] of storage that neither the CPU nor the device can address,
+// Uploader is a [frame.Owner] of storage that neither the CPU nor the device can address,
 // such as a texture of another GPU.
 type Uploader interface {
 	// Upload fills the storage from a frame that the CPU can read, and waits for that.
 	Upload(src *frame.Frame) error
 }
 
-// Downloader is an [frame.Owner] of storage that only GL can address.
+// Downloader is a [frame.Owner] of storage that only GL can address.
 type Downloader interface {
 	// Download fills a frame that the CPU can write, on the goroutine of the stage that drew.
 	Download(dst *frame.Frame) error

@@ -12,8 +12,8 @@ import (
 	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
 	"github.com/goccy/go-yaml/token"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"github.com/eglpipe/eglpipe/internal/plaintext"
 )
 
 // The limits of a file.
@@ -32,12 +32,11 @@ func Parse(file string, data []byte) (*Node, []Problem) {
 		return nil, []Problem{{At: Position{File: file}, Err: fmt.Errorf(
 			"the file is larger than %d KiB, which is the limit for a pipeline's YAML", MaxFileBytes>>10)}}
 	}
-	text, _, err := transform.String(unicode.BOMOverride(unicode.UTF8.NewDecoder()), string(data))
+	text, err := plaintext.Decode(string(data))
 	if err != nil {
 		return nil, []Problem{{At: Position{File: file}, Err: err}}
 	}
 	b := builder{file: file, folder: filepath.Dir(file), anchors: map[string]*Node{}}
-	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
 	root := b.document(tabbedComment.ReplaceAllString(text, "$1$2"))
 	return root, b.problems
 }

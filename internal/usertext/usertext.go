@@ -9,9 +9,7 @@ import (
 	"os"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
+	"github.com/eglpipe/eglpipe/internal/plaintext"
 	"github.com/eglpipe/eglpipe/internal/settings"
 	"github.com/eglpipe/eglpipe/pipeline"
 )
@@ -41,11 +39,11 @@ func (k Kind) Read(source, file string) (text string, err error) {
 	if len(text) > k.MaxBytes {
 		return "", Blame(file, 0, fmt.Sprintf("the %s is larger than %s, which is the limit", k.Noun, k.limit()))
 	}
-	text, _, err = transform.String(unicode.BOMOverride(unicode.UTF8.NewDecoder()), text)
+	text, err = plaintext.Decode(text)
 	if err != nil || strings.ContainsRune(text, 0) {
 		return "", Blame(file, 0, "this is not text; give "+k.Wanted)
 	}
-	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), nil
+	return text, nil
 }
 
 func (k Kind) limit() string {

@@ -3,7 +3,6 @@ package cuda
 import (
 	"context"
 	"errors"
-	"strings"
 
 	"github.com/eglpipe/eglpipe/frame"
 	"github.com/eglpipe/eglpipe/internal/device"
@@ -27,17 +26,7 @@ func As(in pipeline.Feed, p frame.Pixel) ([]pipeline.Needs, frame.Format) {
 	if c, err := convert.Plan([]pipeline.Feed{in}, &pipeline.Machine{}); err == nil { // else the planner reports it
 		format = c.Format
 	}
-	return []pipeline.Needs{{Convert: ownConversion{convert}}}, format
-}
-
-// ownConversion stands in front of a stage that may have forgotten to open the device.
-type ownConversion struct{ Convert }
-
-func (c ownConversion) Plan(in []pipeline.Feed, m *pipeline.Machine) (pipeline.Contract, error) {
-	if strings.HasPrefix(m.NoGPU, "no stage") {
-		return pipeline.Contract{}, errNoDevice
-	}
-	return c.Convert.Plan(in, m)
+	return []pipeline.Needs{{Convert: convert}}, format
 }
 
 // Sink is a stage that calls a function with each frame where the GPU can reach it, by each

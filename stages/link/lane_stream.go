@@ -7,12 +7,10 @@ import (
 	"github.com/eglpipe/eglpipe/egl"
 	"github.com/eglpipe/eglpipe/frame"
 	"github.com/eglpipe/eglpipe/internal/device"
+	"github.com/eglpipe/eglpipe/internal/driver"
 	"github.com/eglpipe/eglpipe/internal/unixsock"
 	"github.com/eglpipe/eglpipe/stages/link/internal/wire"
 )
-
-// maxShown is how many different buffers the driver lets one EGLStream carry.
-const maxShown = 64
 
 // streamLane lends device memory through an EGLStream of the subscriber's own.
 //
@@ -178,7 +176,7 @@ func (l *streamLane) do(end *streamEnd, e *errand, shown map[uintptr]bool) (err 
 	switch m := &e.message; m.Kind {
 	case wire.Lend:
 		if buffer := e.pages.Planes[0].Ptr; !shown[buffer] { // a spare, for a subscriber that is awake
-			if len(shown) == maxShown {
+			if len(shown) == driver.MaxPresented {
 				return errors.New("its EGLStream can take no more buffers, so it must connect again")
 			}
 			if err := l.ask(&wire.Message{Kind: wire.Call}, unixsock.NoFD); err != nil {

@@ -10,8 +10,8 @@ import (
 	"github.com/eglpipe/eglpipe/frame"
 )
 
-// peekTime is how long a plan waits for a source's first frame.
-const peekTime = 15 * time.Second
+// glimpseTime is how long a plan waits for a source's first frame.
+const glimpseTime = 15 * time.Second
 
 // Plan says what a run would do on the target, or on this machine if that is nil. It opens
 // the sources to learn their formats; for a target, only those that are no [Assumer].
@@ -42,7 +42,7 @@ func (g *Graph) Plan(ctx context.Context, target *Machine) (_ *Plan, err error) 
 			continue
 		}
 		if target == nil {
-			openings[n], err = n.peek(ctx, g.sourceEnv(n, &m, device, slog.New(slog.DiscardHandler)), nil)
+			openings[n], err = n.glimpse(ctx, g.sourceEnv(n, &m, device, slog.New(slog.DiscardHandler)), nil)
 		} else {
 			openings[n], err = g.assume(ctx, n, &m)
 		}
@@ -57,10 +57,10 @@ func (g *Graph) Plan(ctx context.Context, target *Machine) (_ *Plan, err error) 
 	return l.report(), nil
 }
 
-// peek learns what a source gives, and leaves it closed. If keep is set, it gets a reference
+// glimpse learns what a source gives, and leaves it closed. If keep is set, it gets a reference
 // to the first frame.
-func (n *Node) peek(ctx context.Context, env *SourceEnv, keep **frame.Frame) (opening, error) {
-	limited, cancel := context.WithTimeout(ctx, peekTime)
+func (n *Node) glimpse(ctx context.Context, env *SourceEnv, keep **frame.Frame) (opening, error) {
+	limited, cancel := context.WithTimeout(ctx, glimpseTime)
 	defer cancel()
 	t := &tap{node: n}
 	env.ForPlan = true
@@ -72,7 +72,7 @@ func (n *Node) peek(ctx context.Context, env *SourceEnv, keep **frame.Frame) (op
 		return t.open(limited, reader)
 	})
 	if err != nil && limited.Err() != nil && ctx.Err() == nil {
-		err = fmt.Errorf("no frame came within %v, so its format is unknown", peekTime)
+		err = fmt.Errorf("no frame came within %v, so its format is unknown", glimpseTime)
 	}
 	if err == nil && keep != nil {
 		*keep = t.pending.Retain()
@@ -85,7 +85,7 @@ func (g *Graph) assume(ctx context.Context, n *Node, m *Machine) (o opening, err
 	if assumer, ok := n.stage.(Assumer); ok {
 		o.format, o.info, err = assumer.Assume(m)
 	} else {
-		o, err = n.peek(ctx, g.sourceEnv(n, &Machine{}, nil, slog.New(slog.DiscardHandler)), nil)
+		o, err = n.glimpse(ctx, g.sourceEnv(n, &Machine{}, nil, slog.New(slog.DiscardHandler)), nil)
 	}
 	o.memory, o.arrays, o.shared = Host, false, o.info.UsesAlloc
 	switch pinned, onGPU := g.wantedOf(n, m); {

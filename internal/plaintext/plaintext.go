@@ -1,0 +1,19 @@
+// Package plaintext undoes what editors do to a text file. It keeps no state, so any goroutine may
+// call it.
+package plaintext
+
+import (
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+// Decode returns UTF-8 or marked UTF-16 as UTF-8, with no byte-order mark and with LF at the ends of
+// its lines. Bytes that are neither become U+FFFD.
+func Decode(raw string) (string, error) {
+	text, _, err := transform.String(unicode.BOMOverride(unicode.UTF8.NewDecoder()), raw)
+	return lineEnds.Replace(text), err
+}
