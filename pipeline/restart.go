@@ -86,12 +86,12 @@ func (t *task) attempt(clock *time.Duration) {
 func (t *task) loseInputs(count bool) {
 	t.forgetResults()
 	for i, f := range t.inputs {
-		if f == nil {
-			continue
-		}
-		if t.wires[i].tell(f, stageDown); count && t.contract.Join != Latest { // which gives a frame many times
-			t.wires[i].counts.lost[stageDown].Add(1)
-			t.wires[i].trace.lost(f, stageDown)
+		switch {
+		case f == nil:
+		case count && t.contract.Join != Latest: // which gives a frame many times
+			t.wires[i].lose(f, stageDown)
+		default:
+			t.wires[i].tell(f, stageDown)
 		}
 	}
 }

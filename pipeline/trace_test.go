@@ -91,6 +91,26 @@ func TestATraceShowsTheFrameThatFailed(t *testing.T) {
 	}
 }
 
+func TestATraceShowsEachFrameThatADisabledStageMisses(t *testing.T) {
+	g := pipeline.New()
+	cam := g.Add("cam", markedSource(5))
+	g.Add("other", relay{sink: true}, cam)
+	g.Add("end", relay{sink: true, fail: func(seq uint64) error {
+		if seq == 2 {
+			return errors.New("broken")
+		}
+		return nil
+	}}, cam).OnError = pipeline.DisableOnError
+	trace, stats, err := traced(t, g)
+	var seqs []int
+	for _, s := range trace.Find("Edges", "dropped: stage_down") {
+		seqs = append(seqs, s.Args.Seq)
+	}
+	if counted := edgeOf(t, stats, "cam", "end").Dropped; err != nil || counted != 2 || !slices.Equal(seqs, []int{3, 4}) {
+		t.Errorf("%v; %d are counted, and the trace has the frames %v", err, counted, seqs)
+	}
+}
+
 func TestARunDoesNotWaitForItsTrace(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const frames = 8000 // whose events do not fit into the trace's memory

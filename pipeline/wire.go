@@ -122,11 +122,12 @@ func (w *wire) drop(f *frame.Frame, why loss) {
 // hold no inbox's lock.
 func (w *wire) lose(f *frame.Frame, why loss) {
 	w.counts.lost[why].Add(1)
+	w.trace.lost(f, why)
 	w.tell(f, why)
 }
 
+// tell is lose for a frame that the edge does not count as lost.
 func (w *wire) tell(f *frame.Frame, why loss) {
-	w.trace.lost(f, why)
 	for _, g := range w.gates {
 		g.lose(f.Seq, why)
 	}
