@@ -6,9 +6,7 @@
 package monitor
 
 import (
-	"fmt"
 	"net/http"
-	"strings"
 
 	"github.com/eglpipe/eglpipe/pipeline"
 )
@@ -30,48 +28,4 @@ func New(run *pipeline.Run, token string) http.Handler {
 	mux.Handle("POST /trigger", sameSite)
 	mux.Handle("POST /trigger/{stage}", sameSite)
 	return guard{token, mux}
-}
-
-type trigger struct{ run *pipeline.Run }
-
-func (t trigger) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if hasEnded(t.run) {
-		http.Error(w, "the run has ended", http.StatusServiceUnavailable)
-	} else if err := t.run.Trigger(r.PathValue("stage")); err != nil {
-		http.Error(w, err.Error(), http.StatusNotFound)
-	} else {
-		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-		w.WriteHeader(http.StatusAccepted)
-		fmt.Fprintln(w, "triggered")
-	}
-}
-
-type health struct{ run *pipeline.Run }
-
-func (h health) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
-	var troubles []string
-	stats := h.run.Stats()
-	for name := range h.run.Graph().Stages() {
-		if s, ok := stats.Stages[name]; ok && s.State != pipeline.Running && s.State != pipeline.Ended {
-			troubles = append(troubles, name+": "+s.State.String())
-		}
-	}
-	if hasEnded(h.run) {
-		troubles = []string{"the run has ended"}
-	}
-	if troubles != nil {
-		http.Error(w, strings.Join(troubles, "\n"), http.StatusServiceUnavailable)
-		return
-	}
-	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-	fmt.Fprintln(w, "ok")
-}
-
-func hasEnded(run *pipeline.Run) bool {
-	select {
-	case <-run.Done():
-		return true
-	default:
-		return false
-	}
 }

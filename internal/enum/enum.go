@@ -1,4 +1,4 @@
-// Package enum names the values of small integer types. It keeps no state.
+// Package enum names the values of small integer types. It keeps no state, so any goroutine may call it.
 package enum
 
 import (

@@ -1,4 +1,5 @@
-// Package glwork is how a built-in stage tells the planner that it draws with GL. It has no state.
+// Package glwork is how a built-in stage tells the planner that it draws with GL. It keeps no state,
+// so any goroutine may use it.
 package glwork
 
 import (

@@ -1,4 +1,5 @@
-// Package vector has the arithmetic of points and directions in space. It keeps no state.
+// Package vector has the arithmetic of points and directions in space. It keeps no state, so any
+// goroutine may call it.
 package vector
 
 import "math"
