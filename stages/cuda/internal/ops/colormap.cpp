@@ -64,7 +64,7 @@ struct FloatMapArgs {
 
 // A float's rank rises with it, and none that is finite has 0.
 INLINE u32 rank_of(u32 bits) { return bits >> 31 ? ~bits : bits | 1u << 31; }
-INLINE float of_rank(u32 rank) { return __builtin_bit_cast(float, rank >> 31 ? rank & ~(1u << 31) : ~rank); }
+INLINE float of_rank(u32 rank) { return bit_cast<float>(rank >> 31 ? rank & ~(1u << 31) : ~rank); }
 
 INLINE void find_float_range(const FloatMapArgs &a, Band band) {
   u32 depth = 0, height = 0;
@@ -87,7 +87,7 @@ INLINE void paint_floats(const FloatMapArgs &a, Band band) {
   u64 palette = a.palette;
   u32 unknown = a.unknown;
   map_pixels<4, 4>(a.from, a.to, band, [=](u32 bits, int, int) LAMBDA {
-    float v = __builtin_bit_cast(float, bits);
+    float v = bit_cast<float>(bits);
     return v == v ? load32(palette + 4 * int(clamp((v - origin) * scale + 0.5f, 0, 255))) : unknown;
   });
 }

@@ -1,7 +1,7 @@
 // Turns disparities into metres, and counts the points of a depth picture by sector and range.
 #include "patch.h"
 
-INLINE float float_at(const Rows &r, int x, int y) { return __builtin_bit_cast(float, load32(r.at(4 * x, y))); }
+INLINE float float_at(const Rows &r, int x, int y) { return bit_cast<float>(load32(r.at(4 * x, y))); }
 
 struct DepthArgs {
   Rows from, to;

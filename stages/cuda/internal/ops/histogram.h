@@ -59,7 +59,7 @@ struct Tally {
       double variance = 0, gap = double(mass.all) * below - double(mass.before) * area();
       if (n && below < area()) variance = gap * gap / (double(below) * (area() - below));
       // Positive doubles sort as their bits do. The lowest level wins a tie.
-      u64 key = (__builtin_bit_cast(u64, variance) | 0xffff) - level;
+      u64 key = (bit_cast<u64>(variance) | 0xffff) - level;
       best = key > best ? key : best;
     });
     best = team_most(best);

@@ -14,6 +14,15 @@ struct Rows {
   INLINE u64 at(int byte_x, int y) const { return address + (long long)y * pitch + byte_x; }
 };
 
+// GCC has its own only from 11, and JetPack 4 and 5 have 7 and 9.
+template <class To, class From>
+INLINE To bit_cast(From from) {
+  static_assert(sizeof(To) == sizeof(From));
+  To to;
+  __builtin_memcpy(&to, &from, sizeof to);
+  return to;
+}
+
 #ifdef __CUDA_ARCH__
 
 #define SHARED __attribute__((shared))

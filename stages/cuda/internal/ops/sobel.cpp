@@ -89,7 +89,7 @@ struct Sobel {
     u8 *out = (u8 *)a.to.at(p.left, y);
     auto write = [&](auto size) IN_PLACE {
       INDEPENDENT
-      for (long x = 0; x < p.size; x++) out[x] = least(__builtin_bit_cast(int, size(x) * a.scale + rounder) - __builtin_bit_cast(int, rounder), 255);
+      for (long x = 0; x < p.size; x++) out[x] = least(bit_cast<int>(size(x) * a.scale + rounder) - bit_cast<int>(rounder), 255);
     };
     auto around = [&](long x) IN_PLACE { return [&in, x](int dy, int dx) IN_PLACE { return int(in[dy][x + dx]); }; };
     if (a.gain_y == 0) return write([&](long x) IN_PLACE { return __builtin_fabsf(slope_x(around(x))); });

@@ -104,7 +104,7 @@ INLINE void refine(const StereoArgs &args, Band band) {
     int before = sides & 0xffff, after = sides >> 16, slope = most(most(before, after) - middle, 1);
     float value = d + float(hold(before - after, -slope, slope)) / float(2 * slope);
     u32 known = -u32((own != 0) & (near >= fewest_near) & (far >= fewest_far) & (near_cost <= most_mean_cost * near));
-    store(to.at(0, y) + 4l * x, (__builtin_bit_cast(u32, value) & known) | (0x7fc00000 & ~known));
+    store(to.at(0, y) + 4l * x, (bit_cast<u32>(value) & known) | (0x7fc00000 & ~known));
   });
 }
 
