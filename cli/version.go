@@ -11,7 +11,10 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// version names the build. Go derives the module's version from the checkout's tag or commit.
+// release is set by scripts/package, through the linker.
+var release string
+
+// version names the build. Unless it is a release, Go derives that from the tag or the commit.
 // In another program, that is the program's, and this module's follows.
 func version() string {
 	module := "(devel)"
@@ -23,7 +26,7 @@ func version() string {
 			}
 		}
 	}
-	return fmt.Sprintf("%s, %s, %s/%s", module, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	return fmt.Sprintf("%s, %s, %s/%s", cmp.Or(release, module), runtime.Version(), runtime.GOOS, runtime.GOARCH)
 }
 
 func versionCommand() *cobra.Command {

@@ -1,14 +1,16 @@
 # Sourced by the other scripts, from the top of the checkout.
 # shellcheck shell=bash
 
-# What pipectl needs to build and to run.
-library_packages=(
-  libgstreamer1.0-dev libgstreamer-plugins-base1.0-dev
-  gstreamer1.0-plugins-base gstreamer1.0-plugins-good gstreamer1.0-plugins-bad gstreamer1.0-plugins-ugly
-  gstreamer1.0-libav
-  libegl-dev libgles-dev libgl-dev libegl-mesa0 libgl1-mesa-dri
+# What pipectl needs to build.
+build_packages=(
+  libgstreamer1.0-dev libgstreamer-plugins-base1.0-dev libegl-dev libgles-dev libgl-dev
   libx11-dev libxcursor-dev libxrandr-dev libxinerama-dev libxi-dev libxxf86vm-dev
-  libapriltag3
+)
+# What it needs to build and to run. packaging/control has the same for users of a package.
+library_packages=(
+  "${build_packages[@]}"
+  gstreamer1.0-plugins-base gstreamer1.0-plugins-good gstreamer1.0-plugins-bad gstreamer1.0-plugins-ugly
+  gstreamer1.0-libav libegl-mesa0 libgl1-mesa-dri libapriltag3
 )
 base_packages=(ca-certificates gcc g++ libc6-dev pkg-config "${library_packages[@]}")
 # What the tests run.
