@@ -7,12 +7,13 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"syscall"
+
+	"github.com/eglpipe/eglpipe/internal/disk"
 )
 
 // Write gives path the content that write produces, and makes its folders. If anything
@@ -25,9 +26,9 @@ func Write(path string, write func(io.Writer) error) error {
 // WriteContext is Write, but also gives up on a pipe when ctx ends.
 func WriteContext(ctx context.Context, path string, write func(io.Writer) error) error {
 	if info, err := os.Stat(path); err == nil && info.Mode().Type() == fs.ModeNamedPipe {
-		return describe(path, writePipe(ctx, path, patience, write))
+		return disk.CannotWrite(path, writePipe(ctx, path, patience, write))
 	}
-	return describe(path, replace(path, write))
+	return disk.CannotWrite(path, replace(path, write))
 }
 
 // Check says whether Write could succeed, and makes the folders.
@@ -39,7 +40,7 @@ func Check(path string) error {
 	if err == nil {
 		err = errors.Join(f.Close(), os.Remove(f.Name()))
 	}
-	return describe(path, err)
+	return disk.CannotWrite(path, err)
 }
 
 func replace(path string, write func(io.Writer) error) error {
@@ -97,15 +98,4 @@ func fill(f io.WriteCloser, write func(io.Writer) error) error {
 		err = w.Flush()
 	}
 	return errors.Join(err, f.Close())
-}
-
-// describe names the caller's file in place of the hidden one.
-func describe(path string, err error) error {
-	if err == nil {
-		return nil
-	}
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
-	}
-	return fmt.Errorf("cannot write %s: %w", path, err)
 }

@@ -4,12 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"syscall"
 	"time"
 
 	"github.com/eglpipe/eglpipe/internal/atomicfile"
+	"github.com/eglpipe/eglpipe/internal/disk"
 	"github.com/eglpipe/eglpipe/internal/numbered"
 	"github.com/eglpipe/eglpipe/pipeline"
 )
@@ -42,7 +41,7 @@ func openShelf(series numbered.Series, again bool) (*shelf, error) {
 	default:
 		err = atomicfile.Check(path)
 	}
-	if err != nil && !isFull(err) { // that may pass
+	if err != nil && !disk.IsFull(err) { // that may pass
 		err = &pipeline.KeyError{Key: "path", Err: err}
 	}
 	return s, err
@@ -84,30 +83,15 @@ func claimFile(path string) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A file system without locks refuses nobody.
-	locked := errors.Is(syscall.Flock(int(handle.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK)
+	free := disk.Lock(handle)
 	info, err := handle.Stat()
-	if err != nil || locked || info.Size() > 0 {
+	if err != nil || !free || info.Size() > 0 {
 		return nil, errors.Join(err, handle.Close())
 	}
 	return handle, nil
 }
 
-func isFull(err error) bool { return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) }
-
-func cannotWrite(path string, err error) error {
-	if err == nil {
-		return nil
-	}
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
-	}
-	advice := ""
-	switch {
-	case isFull(err):
-		advice = "; free some room on the disk, or write less with before or codec: jpeg"
-	case errors.Is(err, syscall.EFBIG):
-		advice = "; use a file system that takes larger files, or write less with before or codec: jpeg"
-	}
-	return fmt.Errorf("cannot write %s: %w%s", path, err, advice)
-}
+var cannotWrite = disk.Advice{
+	Full:     "free some room on the disk, or write less with before or codec: jpeg",
+	TooLarge: "use a file system that takes larger files, or write less with before or codec: jpeg",
+}.CannotWrite

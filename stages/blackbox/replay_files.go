@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/eglpipe/eglpipe/internal/disk"
 	"github.com/eglpipe/eglpipe/stages/blackbox/internal/mcap"
 )
 
@@ -27,7 +28,7 @@ func listVolumes(path string) ([]volume, error) {
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:
-		return nil, inRecording(path, withoutPath(err))
+		return nil, inRecording(path, disk.Cause(err))
 	case !info.IsDir() && filepath.Base(path) == "metadata.yaml":
 		return nil, inRecording(path, errors.New("it only describes a bag; name its folder"))
 	case info.Mode().IsRegular():
@@ -37,7 +38,7 @@ func listVolumes(path string) ([]volume, error) {
 	}
 	entries, err := os.ReadDir(path)
 	if err != nil {
-		return nil, inRecording(path, withoutPath(err))
+		return nil, inRecording(path, disk.Cause(err))
 	}
 	var volumes, others []volume
 	for _, e := range entries {
@@ -46,7 +47,7 @@ func listVolumes(path string) ([]volume, error) {
 		switch kind := strings.ToLower(filepath.Ext(name)); {
 		case strings.HasPrefix(e.Name(), "."): // such as what macOS leaves beside each file
 		case kind == ".mcap" && err != nil:
-			return nil, inRecording(name, withoutPath(err))
+			return nil, inRecording(name, disk.Cause(err))
 		case err != nil || !info.Mode().IsRegular():
 		case kind == ".mcap":
 			volumes = append(volumes, volume{name, info.Size()})
@@ -71,18 +72,11 @@ func withEvenNumbers(name string) string {
 	return digitRuns.ReplaceAllStringFunc(name, func(n string) string { return fmt.Sprintf("%020s", n) })
 }
 
-func withoutPath(err error) error {
-	if e, ok := errors.AsType[*os.PathError](err); ok {
-		return e.Err
-	}
-	return err
-}
-
 // survey says what the file holds, or why it cannot be played.
 func (r volume) survey(ctx context.Context) (*mcap.Contents, error) {
 	file, err := os.Open(r.path)
 	if err != nil {
-		return nil, inRecording(r.path, withoutPath(err))
+		return nil, inRecording(r.path, disk.Cause(err))
 	}
 	defer func() { _ = file.Close() }() // nothing was written
 	contents, err := mcap.Survey(ctx, file, r.size)

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 
+	"github.com/eglpipe/eglpipe/internal/disk"
 	"github.com/eglpipe/eglpipe/stages/blackbox/internal/mcap"
 )
 
@@ -43,7 +44,7 @@ func (t *tape) next(ctx context.Context) (role, *mcap.Message, error) {
 			return noRole, nil, err
 		}
 		if !errors.Is(err, io.EOF) {
-			return noRole, nil, inRecording(r.path, withoutPath(err))
+			return noRole, nil, inRecording(r.path, disk.Cause(err))
 		}
 	}
 	return noRole, nil, io.EOF
@@ -57,12 +58,12 @@ func (t *tape) load(ctx context.Context) (err error) {
 		}
 	}
 	if t.file, err = os.Open(r.path); err != nil {
-		return inRecording(r.path, withoutPath(err))
+		return inRecording(r.path, disk.Cause(err))
 	}
 	t.roles = t.subject.roles(contents)
 	if err := t.reader.Open(t.file, r.size, t.wants); err != nil {
 		t.close()
-		return inRecording(r.path, withoutPath(err))
+		return inRecording(r.path, disk.Cause(err))
 	}
 	return nil
 }

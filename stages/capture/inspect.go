@@ -8,10 +8,10 @@ import (
 	_ "image/jpeg" // each lets image.DecodeConfig read a size
 	_ "image/png"
 	"io"
-	"io/fs"
 	"os"
 
 	"github.com/eglpipe/eglpipe/frame"
+	"github.com/eglpipe/eglpipe/internal/disk"
 )
 
 // contents is what a file's headers tell.
@@ -26,7 +26,7 @@ func inspect(path string) (contents, error) {
 	// Opening a pipe would block.
 	switch info, err := os.Stat(path); {
 	case err != nil:
-		return contents{}, cause(err)
+		return contents{}, disk.Cause(err)
 	case info.IsDir():
 		return contents{}, errors.New("it is a folder; name its images with a pattern such as %05d.png")
 	case !info.Mode().IsRegular():
@@ -41,12 +41,12 @@ func inspect(path string) (contents, error) {
 func readHeaders(path string, size int64) (contents, error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return contents{}, cause(err)
+		return contents{}, disk.Cause(err)
 	}
 	defer func() { _ = file.Close() }() // it was only read
 	c := contents{head: make([]byte, min(size, 4096)), size: size, declared: declaredSize(file, size)}
 	if _, err := file.ReadAt(c.head, 0); err != nil && !errors.Is(err, io.EOF) {
-		return c, cause(err)
+		return c, disk.Cause(err)
 	}
 	if bytes.HasPrefix(c.head, []byte("GIF8")) { // its demuxer can hang, beyond any cancelling
 		return c, errors.New("GStreamer cannot be relied on to read a GIF; convert it with ffmpeg")
@@ -68,12 +68,4 @@ func checkSize(size image.Point) error {
 		return fmt.Errorf("its frames are %dx%d, and the limit is %d a side; scale it down first", size.X, size.Y, frame.MaxSide)
 	}
 	return nil
-}
-
-// cause drops the path from a file error, as the caller names it.
-func cause(err error) error {
-	if e, ok := errors.AsType[*fs.PathError](err); ok {
-		return e.Err
-	}
-	return err
 }

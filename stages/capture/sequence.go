@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/eglpipe/eglpipe/internal/disk"
 	"github.com/eglpipe/eglpipe/internal/gst"
 )
 
@@ -39,7 +40,7 @@ func findSequence(path string) (*sequence, error) {
 	prefix, verb, suffix := name[:at[0]], name[at[0]:at[1]], name[at[1]:]
 	entries, err := os.ReadDir(filepath.Clean(dir))
 	if err != nil {
-		return nil, cause(err)
+		return nil, disk.Cause(err)
 	}
 	var numbers []int
 	for _, e := range entries {

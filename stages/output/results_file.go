@@ -3,7 +3,6 @@ package output
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -11,6 +10,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/eglpipe/eglpipe/internal/disk"
 )
 
 const (
@@ -123,15 +124,7 @@ func (l *lineFile) awaitRoom() (ready bool, err error) {
 	return n > 0, err
 }
 
-func (l *lineFile) describe(err error) error {
-	if err == nil {
-		return nil
-	}
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
-	}
-	return fmt.Errorf("cannot write %s: %w", l.path, err)
-}
+func (l *lineFile) describe(err error) error { return disk.CannotWrite(l.path, err) }
 
 func (l *lineFile) Close() error {
 	if l.file == nil || l.file == os.Stdout {

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/eglpipe/eglpipe/internal/disk"
 	"github.com/eglpipe/eglpipe/internal/event"
 	"github.com/eglpipe/eglpipe/pipeline"
 	"github.com/eglpipe/eglpipe/stages/video/internal/archive"
@@ -29,7 +30,7 @@ func openRecording(env *pipeline.Env, c archive.Config, segment time.Duration) (
 	c.Owner, c.Resume, c.Log = env.Name, env.Claim(c.Series.Folder+c.Series.Name(0)), env.Log
 	files, err := archive.Open(c)
 	switch {
-	case archive.IsFull(err): // that may pass
+	case disk.IsFull(err): // that may pass
 		return nil, err
 	case err != nil:
 		return nil, &pipeline.KeyError{Key: "path", Err: err}

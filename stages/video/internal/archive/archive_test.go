@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/eglpipe/eglpipe/frame"
+	"github.com/eglpipe/eglpipe/internal/disk"
 	"github.com/eglpipe/eglpipe/internal/numbered"
 	"github.com/eglpipe/eglpipe/stages/video/internal/container"
 	"github.com/eglpipe/eglpipe/stages/video/internal/judge"
@@ -135,7 +136,7 @@ func TestTheBudgetRemovesOnlyItsOwnOldestFiles(t *testing.T) {
 
 		held, err := os.Open(path(5))
 		must(t, err)
-		lock(held) // as another process does while it records
+		disk.Lock(held) // as another process does while it records
 		run(c, 3)
 		expect("00000. 00001. 00005. 00006. 00007. 00011. 00012.")
 		must(t, held.Close())

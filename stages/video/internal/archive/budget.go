@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/eglpipe/eglpipe/internal/disk"
 	"github.com/eglpipe/eglpipe/stages/video/internal/container"
 )
 
@@ -104,7 +105,7 @@ func (f *folder) remove(e *entry) bool {
 		return true
 	}
 	defer handle.Close() //nolint:errcheck // it was only read
-	if !lock(handle) {
+	if !disk.Lock(handle) {
 		return false
 	}
 	if err := os.Remove(handle.Name()); err != nil {

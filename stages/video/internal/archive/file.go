@@ -2,14 +2,12 @@ package archive
 
 import (
 	"errors"
-	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"syscall"
 	"time"
 
 	"github.com/eglpipe/eglpipe/frame"
+	"github.com/eglpipe/eglpipe/internal/disk"
 	"github.com/eglpipe/eglpipe/stages/video/internal/container"
 )
 
@@ -95,28 +93,7 @@ func (f *file) wait() {
 	}
 }
 
-// lock claims an open file, and reports false if another recorder has. A file system without
-// locks refuses nobody.
-func lock(f *os.File) bool {
-	return !errors.Is(syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK)
-}
-
-// IsFull reports whether an error comes from a disk that has no room.
-func IsFull(err error) bool { return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) }
-
-func explain(path string, err error) error {
-	if err == nil {
-		return nil
-	}
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
-	}
-	advice := ""
-	switch {
-	case IsFull(err):
-		advice = "; free some room on the disk, or set max_disk to less than it holds"
-	case errors.Is(err, syscall.EFBIG):
-		advice = "; set segment, so that no file grows this large"
-	}
-	return fmt.Errorf("cannot write %s: %w%s", path, err, advice)
-}
+var explain = disk.Advice{
+	Full:     "free some room on the disk, or set max_disk to less than it holds",
+	TooLarge: "set segment, so that no file grows this large",
+}.CannotWrite

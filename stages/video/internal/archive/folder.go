@@ -10,6 +10,7 @@ import (
 
 	"github.com/eglpipe/eglpipe/frame"
 	"github.com/eglpipe/eglpipe/internal/atomicfile"
+	"github.com/eglpipe/eglpipe/internal/disk"
 	"github.com/eglpipe/eglpipe/stages/video/internal/container"
 )
 
@@ -91,7 +92,7 @@ func (f *folder) claim(start time.Time) (_ *os.File, name string, _ error) {
 		f.number++
 		handle, err := os.OpenFile(f.path(name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 		if err == nil {
-			lock(handle)
+			disk.Lock(handle)
 		}
 		if !errors.Is(err, fs.ErrExist) {
 			return handle, name, err
@@ -105,7 +106,7 @@ func (f *folder) claimPlain(path string) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	free := lock(handle)
+	free := disk.Lock(handle)
 	info, err := handle.Stat()
 	if err == nil && free && (info.Size() == 0 || f.Overwrite) {
 		if err = handle.Truncate(0); err == nil {
