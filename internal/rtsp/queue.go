@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/eglpipe/eglpipe/frame"
+	"github.com/eglpipe/eglpipe/internal/wake"
 )
 
 // Picture is one compressed picture.
@@ -77,10 +78,7 @@ func (q *queue) push(p Picture) {
 	q.mu.Lock()
 	q.dropped.Add(uint64(q.backlog.Push(p)))
 	q.mu.Unlock()
-	select {
-	case q.filled <- struct{}{}:
-	default:
-	}
+	wake.Up(q.filled)
 }
 
 func (q *queue) first() (p Picture) {

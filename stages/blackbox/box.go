@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/eglpipe/eglpipe/frame"
+	"github.com/eglpipe/eglpipe/internal/wake"
 	"github.com/eglpipe/eglpipe/pipeline"
 )
 
@@ -85,13 +86,6 @@ func openBox(env *pipeline.Env, c boxConfig) (*box, error) {
 		b.watching.Go(b.watch)
 	}
 	return b, nil
-}
-
-func wake(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
 }
 
 // connect returns the tracks of a new plan's inputs.
@@ -175,7 +169,7 @@ func (b *box) tryReserve(t *track, size int) (*entry, error) {
 	}
 	e := b.allocate(t, size)
 	if b.starved = e == nil; b.starved {
-		wake(b.work)
+		wake.Up(b.work)
 	}
 	return e, nil
 }
@@ -214,7 +208,7 @@ func (b *box) send(r *reel, e *entry) {
 		e.loans++
 		b.lent++
 		b.orders.push(order{r, e})
-		wake(b.work)
+		wake.Up(b.work)
 	}
 }
 
@@ -230,8 +224,8 @@ func (b *box) fail(err error) {
 			b.log.Error("an event is not recorded to its end", "cause", err)
 		}
 	}
-	wake(b.room)
-	wake(b.work)
+	wake.Up(b.room)
+	wake.Up(b.work)
 }
 
 // Close finishes the files, and waits until they are on the disk. It returns an error that no other
@@ -243,7 +237,7 @@ func (b *box) Close() error {
 	b.pollTrigger()
 	b.ended = true
 	b.mu.Unlock()
-	wake(b.work)
+	wake.Up(b.work)
 	<-b.written
 	if b.reported {
 		return nil

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/eglpipe/eglpipe/internal/event"
+	"github.com/eglpipe/eglpipe/internal/wake"
 )
 
 // triggerPatience is how late a live frame or result may come and still be part of its event.
@@ -118,7 +119,7 @@ func (b *box) endEvents(over func(*span) bool) {
 	for len(b.spans) > 0 && over(b.spans[0]) {
 		if r := b.spans[0].reel; r != b.shared {
 			b.orders.push(order{reel: r})
-			wake(b.work)
+			wake.Up(b.work)
 		}
 		b.spans = slices.Delete(b.spans, 0, 1)
 	}

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/eglpipe/eglpipe/internal/wake"
 	"github.com/eglpipe/eglpipe/stages/blackbox/internal/mcap"
 	"github.com/eglpipe/eglpipe/stages/blackbox/internal/ros"
 )
@@ -118,7 +119,7 @@ func (f *boxFile) write(c *openChunk) error {
 		f.box.log.Info("recording", "file", f.handle.Name())
 	}
 	f.whole = size
-	wake(f.grown)
+	wake.Up(f.grown)
 	return nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/eglpipe/eglpipe/internal/wake"
 	"github.com/eglpipe/eglpipe/stages/blackbox/internal/mcap"
 )
 
@@ -73,7 +74,7 @@ func (b *box) nextOrder() (o order, starved, last bool) {
 	defer b.mu.Unlock()
 	if len(b.orders.all()) > 0 && b.err == nil {
 		o = b.orders.pop()
-		wake(b.room)
+		wake.Up(b.room)
 	}
 	return o, b.starved, b.ended || b.err != nil
 }
@@ -86,7 +87,7 @@ func (b *box) giveBack(entries []*entry) {
 		e.release()
 	}
 	b.lent -= len(entries)
-	wake(b.room)
+	wake.Up(b.room)
 }
 
 func (s *scribe) holds() bool {

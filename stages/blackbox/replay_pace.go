@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/eglpipe/eglpipe/internal/wake"
 )
 
 const (
@@ -155,10 +157,7 @@ func (c *pace) skipSilence() {
 	if wait := time.Until(c.due.Add(earliest)); wait > longest {
 		c.due = c.due.Add(pause - wait)
 		for _, m := range c.members {
-			select {
-			case m.wake <- struct{}{}:
-			default:
-			}
+			wake.Up(m.wake)
 		}
 	}
 }

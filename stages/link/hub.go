@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/eglpipe/eglpipe/internal/unixsock"
+	"github.com/eglpipe/eglpipe/internal/wake"
 	"github.com/eglpipe/eglpipe/pipeline"
 	"github.com/eglpipe/eglpipe/stages/link/internal/wire"
 )
@@ -92,12 +93,7 @@ func (h *hub) admit(s *subscriber) {
 	})
 }
 
-func (h *hub) wake() {
-	select {
-	case h.changed <- struct{}{}:
-	default:
-	}
-}
+func (h *hub) wake() { wake.Up(h.changed) }
 
 // await lets go of the lock until something changes. Once the run is stopping, it waits only
 // while there is a subscriber, and until no frame has gone out for the grace; it then returns false.

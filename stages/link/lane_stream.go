@@ -9,6 +9,7 @@ import (
 	"github.com/eglpipe/eglpipe/internal/device"
 	"github.com/eglpipe/eglpipe/internal/driver"
 	"github.com/eglpipe/eglpipe/internal/unixsock"
+	"github.com/eglpipe/eglpipe/internal/wake"
 	"github.com/eglpipe/eglpipe/stages/link/internal/wire"
 )
 
@@ -52,12 +53,7 @@ func openStreamLane(s *subscriber, o *offer) *streamLane {
 
 func (*streamLane) onGPU() bool { return true }
 
-func (l *streamLane) answer() {
-	select {
-	case l.answers <- struct{}{}:
-	default:
-	}
-}
+func (l *streamLane) answer() { wake.Up(l.answers) }
 
 func (l *streamLane) carry(m wire.Message, p *parcel) {
 	l.parcels[m.Loan], l.states[m.Loan] = p, presenting

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/eglpipe/eglpipe/internal/wake"
 	"github.com/eglpipe/eglpipe/pipeline"
 	"github.com/eglpipe/eglpipe/stages/mavlink/internal/port"
 	"github.com/eglpipe/eglpipe/stages/mavlink/internal/wire"
@@ -176,7 +177,7 @@ func (l *link) read(line port.Port) error {
 	found := func(p *wire.Packet) {
 		if ours, urgent := l.pilot.hear(p, arrived); ours {
 			if line.Trust(); urgent {
-				signal(l.wake)
+				wake.Up(l.wake)
 			}
 		}
 	}
@@ -190,12 +191,5 @@ func (l *link) read(line port.Port) error {
 			parser.Flush(func(*wire.Packet) {}) // they would pass for the new sender's
 		}
 		parser.Feed(data[:n], found)
-	}
-}
-
-func signal(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/eglpipe/eglpipe/frame"
+	"github.com/eglpipe/eglpipe/internal/wake"
 	"github.com/eglpipe/eglpipe/pipeline"
 	"github.com/eglpipe/eglpipe/stages/mavlink/internal/port"
 	"github.com/eglpipe/eglpipe/stages/mavlink/internal/wire"
@@ -121,7 +122,7 @@ func (o *outbox) post(f *frame.Frame) {
 			s.turn = o.turns
 		}
 		o.busy = true
-		signal(o.wake)
+		wake.Up(o.wake)
 	}
 }
 
@@ -138,7 +139,7 @@ func (o *outbox) first() (first *camera, which kind) {
 		first.slots[which].turn = 0
 	} else if o.busy {
 		o.busy = false
-		signal(o.drained)
+		wake.Up(o.drained)
 	}
 	return first, which
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/eglpipe/eglpipe/frame"
 	"github.com/eglpipe/eglpipe/internal/framemsg"
+	"github.com/eglpipe/eglpipe/internal/wake"
 	"github.com/eglpipe/eglpipe/pipeline"
 )
 
@@ -95,7 +96,7 @@ func (a *answers) put(id identity, found answer) {
 	for a.bytes += found.bytes; len(a.early) > maxAnswers || a.bytes > maxAnswerBytes; {
 		a.remove(a.leastLikely())
 	}
-	nudge(a.arrived)
+	wake.Up(a.arrived)
 }
 
 // leastLikely is an answer for another camera or for the past, or else the one furthest ahead.

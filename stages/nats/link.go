@@ -182,14 +182,6 @@ func either(a, b context.Context) (context.Context, context.CancelFunc) {
 	return ctx, func() { stop(); cancel() }
 }
 
-// nudge wakes the reader of a channel with room for one.
-func nudge(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
-}
-
 // complaint logs a recurring trouble at once, and then seldom.
 type complaint struct {
 	mu    sync.Mutex

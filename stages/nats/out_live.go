@@ -9,6 +9,8 @@ import (
 	"time"
 
 	gonats "github.com/nats-io/nats.go"
+
+	"github.com/eglpipe/eglpipe/internal/wake"
 )
 
 const (
@@ -54,7 +56,7 @@ func (o *outbox) post(p *parcel) {
 	for len(o.waiting) > 1 && bytesOf(o.waiting) > o.budget {
 		o.discard(&o.waiting, "link_slow")
 	}
-	nudge(o.posted)
+	wake.Up(o.posted)
 }
 
 func bytesOf(list []*parcel) (total int) {
@@ -111,7 +113,7 @@ func (o *outbox) serve(s *session) error {
 			o.release(p)
 		}
 		o.mu.Unlock()
-		if nudge(o.progress); err != nil {
+		if wake.Up(o.progress); err != nil {
 			return err
 		}
 	}
@@ -143,7 +145,7 @@ func (o *outbox) offer(p *parcel) {
 // answer takes the replies to a head: the server's, that nobody listens, or a receiver's request
 // for the pieces. Those go to that receiver alone, so that a group does not scatter them.
 func (o *outbox) answer(s *session, m *gonats.Msg, number string) {
-	defer nudge(o.progress)
+	defer wake.Up(o.progress)
 	n, err := strconv.ParseUint(number, 10, 64)
 	if err != nil {
 		return

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/eglpipe/eglpipe/internal/wake"
 )
 
 // ledger has the frames of files that a receiver has taken. It outlasts a connection, and keeps
@@ -40,7 +42,7 @@ func (l *ledger) settle(d *delivery, done bool) {
 	if l.open[d] {
 		delete(l.open, d)
 		l.verdicts = append(l.verdicts, verdict{d.ack, done, d.stored, d.pieces})
-		nudge(l.settled)
+		wake.Up(l.settled)
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/bluenviron/gortsplib/v5/pkg/liberrors"
 
 	"github.com/eglpipe/eglpipe/frame"
+	"github.com/eglpipe/eglpipe/internal/wake"
 )
 
 const (
@@ -73,10 +74,7 @@ func (v *client) offer(p picture) {
 		return
 	}
 	v.waiting = append(v.waiting, p)
-	select {
-	case v.wake <- struct{}{}:
-	default:
-	}
+	wake.Up(v.wake)
 }
 
 func (v *client) next() (frame.Packet, bool) {

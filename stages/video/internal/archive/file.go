@@ -8,6 +8,7 @@ import (
 
 	"github.com/eglpipe/eglpipe/frame"
 	"github.com/eglpipe/eglpipe/internal/disk"
+	"github.com/eglpipe/eglpipe/internal/wake"
 	"github.com/eglpipe/eglpipe/stages/video/internal/container"
 )
 
@@ -47,10 +48,7 @@ func (b budgeted) WriteAt(data []byte, offset int64) (int, error) {
 func (f *file) write(packets []frame.Packet, next time.Duration) error {
 	err := f.Write(packets, next)
 	f.entry.size = f.Size()
-	select {
-	case f.written <- struct{}{}:
-	default:
-	}
+	wake.Up(f.written)
 	return explain(f.handle.Name(), err)
 }
 
