@@ -116,12 +116,7 @@ func (c *Conn) receive(fd uintptr) bool {
 }
 
 func (c *Conn) received() (data []byte, fd int, err error) {
-	var fds []int
-	messages, err := unix.ParseSocketControlMessage(c.in.control)
-	for _, m := range messages {
-		rights, _ := unix.ParseUnixRights(&m) // any other kind holds no descriptors
-		fds = append(fds, rights...)
-	}
+	fds, err := descriptorsIn(c.in.control)
 	switch {
 	case err != nil:
 	case c.in.size == 0:
@@ -139,6 +134,33 @@ func (c *Conn) received() (data []byte, fd int, err error) {
 		CloseFD(fd)
 	}
 	return nil, NoFD, err
+}
+
+func descriptorsIn(control []byte) (fds []int, err error) {
+	messages, err := unix.ParseSocketControlMessage(control)
+	for _, m := range messages {
+		rights, _ := unix.ParseUnixRights(&m) // any other kind holds no descriptors
+		fds = append(fds, rights...)
+	}
+	return fds, err
+}
+
+// PeekFD returns a copy of the first descriptor that waits in a socket, and leaves its message
+// there. It gives NoFD if there is none, or if that is no socket.
+func PeekFD(socket int) int {
+	control := make([]byte, unix.CmsgSpace(4))
+	_, size, _, _, err := unix.Recvmsg(socket, make([]byte, 1), control, unix.MSG_PEEK|unix.MSG_DONTWAIT|unix.MSG_CMSG_CLOEXEC)
+	if err != nil {
+		return NoFD
+	}
+	fds, _ := descriptorsIn(control[:size])
+	if len(fds) == 0 {
+		return NoFD
+	}
+	for _, extra := range fds[1:] {
+		CloseFD(extra)
+	}
+	return fds[0]
 }
 
 // Readable reports whether Receive would return without waiting.

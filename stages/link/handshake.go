@@ -15,23 +15,7 @@ const handshakeTime = 300 * time.Millisecond
 // lineOf returns a descriptor of the socket over which the two ends of an EGLStream will talk.
 // NVIDIA's desktop driver sends that inside the stream's own descriptor, where it can be seen
 // until the stream is imported. With any other driver, the result is NoFD.
-func lineOf(streamFD int) int {
-	control := make([]byte, unix.CmsgSpace(4))
-	_, size, _, _, err := unix.Recvmsg(streamFD, make([]byte, 1), control, unix.MSG_PEEK|unix.MSG_DONTWAIT|unix.MSG_CMSG_CLOEXEC)
-	if err != nil {
-		return unixsock.NoFD
-	}
-	messages, _ := unix.ParseSocketControlMessage(control[:size])
-	for _, m := range messages {
-		if fds, _ := unix.ParseUnixRights(&m); len(fds) > 0 {
-			for _, extra := range fds[1:] {
-				unixsock.CloseFD(extra)
-			}
-			return fds[0]
-		}
-	}
-	return unixsock.NoFD
-}
+func lineOf(streamFD int) int { return unixsock.PeekFD(streamFD) }
 
 // handshake calls work, which connects an end. The driver then waits for the other process,
 // and holds up all of CUDA in this one. If that has frozen, cutting the line ends the wait as
