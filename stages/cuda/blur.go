@@ -45,8 +45,8 @@ func (b Blur) radius() int {
 }
 
 // Plan implements [pipeline.Operator].
-func (b Blur) Plan(in []pipeline.Feed, m *pipeline.Machine) (pipeline.Contract, error) {
-	c, err := filterContract(in, m, sampler.Writes(in[0].Format.Pixel), frame.RGBA)
+func (b Blur) Plan(in []pipeline.Feed, _ *pipeline.Machine) (pipeline.Contract, error) {
+	c, err := planFilter(in, sampler.Writes(in[0].Format.Pixel), frame.RGBA)
 	windows := []ops.Window{b.window(samplesOf(c.Format, 0), b.radius(), b.Sigma)}
 	for plane := 1; plane < c.Format.Pixel.Planes(); plane++ { // chroma, at half the size
 		windows = append(windows, b.window(samplesOf(c.Format, plane), (b.radius()+1)/2, b.Sigma/2))

@@ -2,26 +2,12 @@ package cuda
 
 import (
 	"context"
-	"fmt"
 	"image"
 
 	"github.com/eglpipe/eglpipe/frame"
 	"github.com/eglpipe/eglpipe/pipeline"
 	"github.com/eglpipe/eglpipe/stages/cuda/internal/ops"
 )
-
-// filterContract plans a filter but for its work. An input that it cannot take as it is gets converted.
-func filterContract(in []pipeline.Feed, m *pipeline.Machine, takes bool, otherwise frame.Pixel) (pipeline.Contract, error) {
-	c := pipeline.Contract{Access: pipeline.OnDevice, Inputs: []pipeline.Needs{{Gathers: true}}, Format: in[0].Format}
-	if takes {
-		return c, nil
-	}
-	convert := Convert{Format: otherwise}
-	c.Inputs[0].Convert, c.Format = convert, frame.Format{Pixel: otherwise, Size: c.Format.Size}
-	c.Notes = []string{fmt.Sprintf("%s is filtered as %s", in[0].Format.Pixel, otherwise)}
-	_, err := convert.Plan(in, m)
-	return c, err
-}
 
 func samplesOf(f frame.Format, plane int) ops.Samples {
 	if f.Pixel == frame.Gray16 {

@@ -28,10 +28,10 @@ func (Morphology) Spec() pipeline.Spec {
 }
 
 // Plan implements [pipeline.Operator].
-func (m Morphology) Plan(in []pipeline.Feed, machine *pipeline.Machine) (pipeline.Contract, error) {
+func (m Morphology) Plan(in []pipeline.Feed, _ *pipeline.Machine) (pipeline.Contract, error) {
 	// The least of a chroma plane is not the darkest, but the greenest.
 	pixel := in[0].Format.Pixel
-	c, err := filterContract(in, machine, sampler.Writes(pixel) && !pixel.IsYUV(), frame.RGBA)
+	c, err := planFilter(in, sampler.Writes(pixel) && !pixel.IsYUV(), frame.RGBA)
 	format, reach := c.Format, m.Shape.reach(cmp.Or(m.Radius, 1))
 	first := ops.Extreme(samplesOf(format, 0), reach, m.Op == MorphDilate || m.Op == MorphClose)
 	if m.Op == MorphErode || m.Op == MorphDilate {

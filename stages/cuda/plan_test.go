@@ -68,6 +68,9 @@ func TestMistakesBlameTheirKey(t *testing.T) {
 	}{
 		{picture, Convert{frame.YUY2}, "format", "cannot be written"},
 		{after(t, picture, Tensor{}), Resize{Size: image.Pt(2, 2)}, "from", "not a picture"},
+		{after(t, picture, Tensor{}), Blur{}, "from", "not a picture"},
+		{after(t, picture, Tensor{}), Sobel{}, "from", "not a picture"},
+		{after(t, picture, Tensor{}), Morphology{}, "from", "not a picture"},
 		{picture, Tensor{Mean: []float64{1, 2}}, "mean", "has 2 numbers"},
 		{picture, Tensor{Order: OrderGray, Std: []float64{1, 2, 3}}, "std", "has 3 numbers"},
 		{picture, Tensor{Std: []float64{0}}, "std", "larger than 0"},

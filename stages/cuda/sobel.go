@@ -2,7 +2,6 @@ package cuda
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/eglpipe/eglpipe/frame"
 	"github.com/eglpipe/eglpipe/internal/device"
@@ -23,9 +22,9 @@ func (Sobel) Spec() pipeline.Spec {
 }
 
 // Plan implements [pipeline.Operator].
-func (s Sobel) Plan(in []pipeline.Feed, m *pipeline.Machine) (pipeline.Contract, error) {
-	hasBrightness := []frame.Pixel{frame.Gray8, frame.Gray16, frame.NV12, frame.NV21, frame.I420, frame.I422, frame.I444}
-	c, err := filterContract(in, m, slices.Contains(hasBrightness, in[0].Format.Pixel), frame.Gray8)
+func (s Sobel) Plan(in []pipeline.Feed, _ *pipeline.Machine) (pipeline.Contract, error) {
+	_, planar := levelsOf(in[0].Format)
+	c, err := planFilter(in, planar, frame.Gray8)
 	// From black to white is 255 in any format.
 	scale := cmp.Or(s.Scale, 1)
 	if c.Format.Pixel == frame.Gray16 {
