@@ -1,5 +1,5 @@
-// Package usertext reads the program that a stage takes under its keys source or file. It keeps
-// no state, so any goroutine may call it.
+// Package usertext reads the program that a stage takes under its keys source or file, and checks
+// its params. It keeps no state, so any goroutine may call it.
 package usertext
 
 import (

@@ -4,13 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"strings"
 
 	"github.com/go-gl/gl/v3.1/gles2"
 
 	"github.com/eglpipe/eglpipe/internal/settings"
+	"github.com/eglpipe/eglpipe/internal/usertext"
 	"github.com/eglpipe/eglpipe/pipeline"
 )
 
@@ -116,22 +116,11 @@ func (u *uniform) check(values []float64) error {
 	if want := u.count * u.length; len(values) != want {
 		return fmt.Errorf("has %d value(s), but its type %s takes %d", len(values), u, want)
 	}
-	for _, v := range values {
-		fits, wanted := math.Abs(v) <= math.MaxFloat32, "a 32-bit number"
-		switch whole := v == math.Trunc(v); u.name[0] {
-		case 'b':
-			fits, wanted = v == 0 || v == 1, "true or false"
-		case 'i':
-			fits, wanted = whole && v >= math.MinInt32 && v <= math.MaxInt32, "a whole number of 32 bits"
-		case 'u':
-			fits, wanted = whole && v >= 0 && v <= math.MaxUint32, "a whole number of 32 bits, from 0"
-		}
-		if !fits {
-			return fmt.Errorf("has the value %v, but its type %s takes %s", v, u, wanted)
-		}
-	}
-	return nil
+	return scalars[u.name[0]].Check(u.String(), values)
 }
+
+// scalars goes by a type's first letter. Those that are missing are floats.
+var scalars = map[byte]usertext.Scalar{'b': usertext.Bool, 'i': usertext.Int, 'u': usertext.Unsigned}
 
 // set takes a matrix row by row.
 func (u *uniform) set(values []float64) {

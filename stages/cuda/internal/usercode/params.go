@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/eglpipe/eglpipe/internal/settings"
+	"github.com/eglpipe/eglpipe/internal/usertext"
 	"github.com/eglpipe/eglpipe/pipeline"
 )
 
@@ -150,21 +151,9 @@ func (k constant) check(values []float64) error {
 	if len(values) == 0 || k.count != 0 && len(values) != k.count {
 		return fmt.Errorf("has %d value(s), but its declaration takes %d", len(values), max(k.count, 1))
 	}
-	for _, v := range values {
-		fits, wanted := math.Abs(v) <= math.MaxFloat32, "a 32-bit number"
-		switch whole := v == math.Trunc(v); k.scalar {
-		case "double":
-			fits, wanted = math.Abs(v) <= math.MaxFloat64, "a finite number"
-		case "bool":
-			fits, wanted = v == 0 || v == 1, "true or false"
-		case "int":
-			fits, wanted = whole && v >= math.MinInt32 && v <= math.MaxInt32, "a whole number of 32 bits"
-		case "unsigned":
-			fits, wanted = whole && v >= 0 && v <= math.MaxUint32, "a whole number of 32 bits, from 0"
-		}
-		if !fits {
-			return fmt.Errorf("has the value %v, but its type %s takes %s", v, k.scalar, wanted)
-		}
-	}
-	return nil
+	return scalars[k.scalar].Check(k.scalar, values)
+}
+
+var scalars = map[string]usertext.Scalar{
+	"float": usertext.Float, "double": usertext.Double, "bool": usertext.Bool, "int": usertext.Int, "unsigned": usertext.Unsigned,
 }
