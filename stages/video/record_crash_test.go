@@ -49,7 +49,7 @@ type fading struct{}
 func (fading) Spec() pipeline.Spec { return pipeline.Spec{Type: "fading"} }
 
 func (fading) Open(ctx context.Context, env *pipeline.SourceEnv) (pipeline.Reader, error) {
-	r, err := scripted{Source: rig.Source{Pictures: cards(cardSize, 0, 19), FPS: 25}, live: true}.Open(ctx, env)
+	r, err := rig.Source{Pictures: cards(cardSize, 0, 19), FPS: 25, Live: true, Unpaced: true}.Open(ctx, env)
 	return fadingReader{r}, err
 }
 

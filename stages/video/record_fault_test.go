@@ -22,7 +22,7 @@ const framesBeforeFault = 12
 // recordUntilFault has a kernel write far outside its frame, once both recorders have all the frames before.
 func (s shelf) recordUntilFault(backend pipeline.Backend) error {
 	g, started := &pipeline.Graph{Backend: backend}, make(chan *pipeline.Run, 1)
-	cam := g.Add("cam", scripted{Source: rig.Source{Pictures: cards(cardSize, 0, 60)}, amend: func(n int, _ *frame.Frame) {
+	cam := g.Add("cam", rig.Source{Pictures: cards(cardSize, 0, 60), Amend: func(n int, _ *frame.Frame) {
 		if n != framesBeforeFault {
 			return
 		}

@@ -133,40 +133,6 @@ func (s shelf) expectError(err error, parts ...string) {
 	}
 }
 
-// scripted is a source whose frames a test amends, and which calls itself live without being paced.
-type scripted struct {
-	rig.Source
-	live  bool
-	codec frame.Codec
-	amend func(n int, f *frame.Frame)
-}
-
-func (s scripted) Open(ctx context.Context, env *pipeline.SourceEnv) (pipeline.Reader, error) {
-	r, err := s.Source.Open(ctx, env)
-	return &scriptedReader{Reader: r, scripted: s}, err
-}
-
-type scriptedReader struct {
-	pipeline.Reader
-	scripted scripted
-	n        int
-}
-
-func (r *scriptedReader) Read(ctx context.Context) (*frame.Frame, error) {
-	f, err := r.Reader.Read(ctx)
-	if err == nil && r.scripted.amend != nil {
-		r.scripted.amend(r.n, f)
-		r.n++
-	}
-	return f, err
-}
-
-func (r *scriptedReader) Info() pipeline.SourceInfo {
-	info := r.Reader.Info()
-	info.Live, info.Codec, info.NoReopen = info.Live || r.scripted.live, r.scripted.codec, true
-	return info
-}
-
 // spotter has results in the frames for which it returns true.
 type spotter func(seq int) bool
 

@@ -36,7 +36,7 @@ func TestARecordingKeepsUnevenTimesAndItsStart(t *testing.T) {
 	timeOf := func(n int) time.Duration { return time.Duration(3760*n*n/44/44+min(n%44, 1)*n) * time.Millisecond }
 	start := time.Date(2031, 5, 6, 7, 8, 9, 0, time.UTC)
 	eachContainer(t, func(s shelf, ending string) {
-		source := scripted{Source: rig.Source{Pictures: cards(cardSize, 0, 44), FPS: 25}, amend: func(n int, f *frame.Frame) {
+		source := rig.Source{Pictures: cards(cardSize, 0, 44), FPS: 25, Amend: func(n int, f *frame.Frame) {
 			f.Time, f.Captured = time.Second+timeOf(n), start.Add(timeOf(n))
 		}}
 		rig.Run(s, recordGraph(source, video.Record{Path: s.path("{time}" + ending)}))
@@ -140,7 +140,7 @@ func TestACopyHoldsTheCamerasOwnPictures(t *testing.T) {
 		s, stream := newShelf(t), judge.Encoded(t, codec)
 		// The other format only makes a new plan, in the middle of a group of pictures.
 		pictures := slices.Concat(cards(cardSize, 0, 9), cards(image.Pt(96, 64), 0, judge.Frames-11))
-		source := scripted{Source: rig.Source{Pictures: pictures, FPS: 25}, codec: codec, amend: func(n int, f *frame.Frame) { f.Packets = stream.Packets[n : n+1] }}
+		source := rig.Source{Pictures: pictures, FPS: 25, Codec: codec, Amend: func(n int, f *frame.Frame) { f.Packets = stream.Packets[n : n+1] }}
 		for _, ending := range judge.Endings {
 			rig.Run(t, recordGraph(source, video.Record{Path: s.path("{n}" + ending), Segment: 2 * time.Second, Encoding: video.Encoding{Codec: video.Copy}}))
 		}

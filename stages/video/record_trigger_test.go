@@ -59,9 +59,9 @@ func TestClipsOfAFileAreExactWhicheverInputIsAhead(t *testing.T) {
 func TestATriggerOnAnotherCameraGoesByWhenFramesWereTaken(t *testing.T) {
 	t.Parallel()
 	s, g, start := newShelf(t), &pipeline.Graph{Backend: pipeline.CPU}, time.Now()
-	camera := func(late time.Duration) scripted {
+	camera := func(late time.Duration) rig.Source {
 		// The rate makes the queues long enough for every frame.
-		return scripted{Source: rig.Source{Pictures: cards(cardSize, 0, 24), FPS: 100}, live: true, amend: func(_ int, f *frame.Frame) {
+		return rig.Source{Pictures: cards(cardSize, 0, 24), FPS: 100, Live: true, Unpaced: true, Amend: func(_ int, f *frame.Frame) {
 			f.Time *= 10
 			f.Captured = start.Add(late + f.Time)
 		}}

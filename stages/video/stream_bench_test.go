@@ -2,7 +2,6 @@ package video
 
 import (
 	"bytes"
-	"context"
 	"image"
 	"os"
 	"path/filepath"
@@ -17,7 +16,6 @@ import (
 	"github.com/eglpipe/eglpipe/internal/testkit"
 	"github.com/eglpipe/eglpipe/internal/testkit/mediamtx"
 	"github.com/eglpipe/eglpipe/internal/testkit/rig"
-	"github.com/eglpipe/eglpipe/pipeline"
 )
 
 // Each picture has its number in its top left corner, as black and white cells.
@@ -47,25 +45,9 @@ func newStopwatch(b *testing.B) stopwatch {
 		}
 		pictures = append(pictures, p)
 	}
-	return stopwatch{liveSource(pictures...), new([numbers]atomic.Pointer[time.Time])}
-}
-
-func (s stopwatch) Open(ctx context.Context, env *pipeline.SourceEnv) (pipeline.Reader, error) {
-	r, err := s.Source.Open(ctx, env)
-	return &stopwatchReader{Reader: r, watch: s}, err
-}
-
-type stopwatchReader struct {
-	pipeline.Reader
-	watch stopwatch
-	count int
-}
-
-func (r *stopwatchReader) Read(ctx context.Context) (*frame.Frame, error) {
-	f, err := r.Reader.Read(ctx)
-	r.watch.given[r.count%numbers].Store(new(time.Now()))
-	r.count++
-	return f, err
+	s := stopwatch{liveSource(pictures...), new([numbers]atomic.Pointer[time.Time])}
+	s.Amend = func(n int, _ *frame.Frame) { s.given[n%numbers].Store(new(time.Now())) }
+	return s
 }
 
 // throughMediamtx feeds the pictures to ffmpeg, which encodes them as a stream stage does.

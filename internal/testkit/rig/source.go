@@ -15,10 +15,14 @@ type Source struct {
 	Pictures []Picture
 	Frames   int     // how many to give, going round the pictures; 0 gives each once
 	FPS      float64 // spaces the frames' times; 0 is 30
-	Live     bool    // paces the frames too
+	Live     bool    // paces the frames too, unless Unpaced
+	Unpaced  bool
 	Scarce   bool
 	Pad      int // bytes after each row but the last
 	View     frame.View
+	Codec    frame.Codec // of the packets that Amend adds
+	// Amend, if set, sees each frame last, with its number from 0.
+	Amend func(n int, f *frame.Frame)
 }
 
 // Spec implements pipeline.Stage.
@@ -59,7 +63,7 @@ func (r *reader) Read(ctx context.Context) (*frame.Frame, error) {
 		return nil, io.EOF
 	}
 	period := float64(time.Second) / r.FPS
-	if r.Live && r.next > 0 {
+	if r.Live && !r.Unpaced && r.next > 0 {
 		select {
 		case <-time.After(time.Duration(period)):
 		case <-ctx.Done():
@@ -69,6 +73,9 @@ func (r *reader) Read(ctx context.Context) (*frame.Frame, error) {
 	f, picture := r.borrow(), r.padded[r.next%len(r.padded)]
 	f.Format, f.Buffer = picture.Format, picture.Buffer
 	f.Time, f.Captured = time.Duration(float64(r.next)*period), time.Now()
+	if r.Amend != nil {
+		r.Amend(r.next, f)
+	}
 	r.next++
 	return f.Retain(), nil
 }
@@ -90,7 +97,7 @@ func (r *reader) borrow() *frame.Frame {
 
 func (r *reader) Info() pipeline.SourceInfo {
 	return pipeline.SourceInfo{
-		Live: r.Live, NoReopen: true, FPS: r.FPS, Scarce: r.Scarce,
+		Live: r.Live, NoReopen: true, FPS: r.FPS, Scarce: r.Scarce, Codec: r.Codec,
 		View: func(frame.Format) (frame.View, []string, error) { return r.View, nil, nil },
 	}
 }
