@@ -96,7 +96,7 @@ func TestOnlyThesePackagesArePublic(t *testing.T) {
 			public = append(public, strings.TrimPrefix(p.ImportPath, "./"))
 		}
 	}
-	want := strings.Fields(`cli egl examples/kernel frame monitor pipeline stages stages/blackbox stages/capture stages/cuda
+	want := strings.Fields(`cli egl frame monitor pipeline stages stages/blackbox stages/capture stages/cuda
 		stages/display stages/gorgonia stages/link stages/mavlink stages/nats stages/output stages/video stages/vision`)
 	if slices.Sort(public); !slices.Equal(public, want) {
 		t.Errorf("got %q, want %q", public, want)

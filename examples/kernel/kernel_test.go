@@ -1,4 +1,5 @@
-package kernel
+// The YAML files here show both forms of the kernel stage, and run as they are with pipectl.
+package main
 
 import (
 	"embed"
