@@ -3,6 +3,7 @@ package vision
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"image"
 	"slices"
 	"strconv"
@@ -27,8 +28,13 @@ func (Track) Spec() pipeline.Spec {
 }
 
 // Plan implements [pipeline.Operator].
-func (t Track) Plan([]pipeline.Feed, *pipeline.Machine) (pipeline.Contract, error) {
-	return pipeline.Contract{Access: pipeline.Untouched, Passes: true, Work: pipeline.WorkFunc(t.start)}, nil
+func (t Track) Plan(in []pipeline.Feed, _ *pipeline.Machine) (pipeline.Contract, error) {
+	t.LostAfter = cmp.Or(t.LostAfter, time.Second)
+	c := pipeline.Contract{Access: pipeline.Untouched, Passes: true, Work: pipeline.WorkFunc(t.start)}
+	if fps := in[0].FPS; fps > 0 && t.LostAfter.Seconds()*fps <= 1 {
+		c.Notes = append(c.Notes, fmt.Sprintf("at %.4g fps, ids are lost between two frames; raise lost_after from %s", fps, t.LostAfter))
+	}
+	return c, nil
 }
 
 // tracks outlive a plan.
@@ -42,7 +48,7 @@ func (*tracks) Close() error { return nil }
 
 func (t Track) start(env *pipeline.Env) (pipeline.Worker, error) {
 	kept, _ := pipeline.Keep(env, func() (*tracks, error) { return &tracks{}, nil })
-	kept.Threshold, kept.LostAfter, kept.Follows = t.Threshold, cmp.Or(t.LostAfter, time.Second), t.follows()
+	kept.Threshold, kept.LostAfter, kept.Follows = t.Threshold, t.LostAfter, t.follows()
 	in := env.Inputs[0]
 	if size := in.View.SourceSize; in.Source != kept.source {
 		kept.Forget()

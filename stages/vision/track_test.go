@@ -5,6 +5,7 @@ import (
 	"image"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/eglpipe/eglpipe/frame"
 	"github.com/eglpipe/eglpipe/internal/testkit/rig"
@@ -56,6 +57,25 @@ func TestIDsOutliveANewPlanAndAJoinWithAnUntrackedBranch(t *testing.T) {
 		}
 		if want := []int{1, 0, 2, 0}; !slices.Equal(tracks, want) {
 			t.Errorf("frame %d has the ids %v, want %v", i, tracks, want)
+		}
+	}
+}
+
+func TestThePlanSaysWhenFramesAreTooFarApartToTrack(t *testing.T) {
+	for _, c := range []struct {
+		fps       float64
+		lostAfter time.Duration
+		want      []string
+	}{
+		{fps: 30},
+		{fps: 0},
+		{fps: 0.5, lostAfter: 5 * time.Second},
+		{fps: 1, want: []string{"at 1 fps, ids are lost between two frames; raise lost_after from 1s"}},
+		{fps: 30, lostAfter: 20 * time.Millisecond, want: []string{"at 30 fps, ids are lost between two frames; raise lost_after from 20ms"}},
+	} {
+		planned, err := vision.Track{LostAfter: c.lostAfter}.Plan([]pipeline.Feed{{FPS: c.fps}}, &pipeline.Machine{})
+		if err != nil || !slices.Equal(planned.Notes, c.want) {
+			t.Errorf("%+v gave %q and %v", c, planned.Notes, err)
 		}
 	}
 }
