@@ -2,8 +2,10 @@ package stages_test
 
 import (
 	"bytes"
+	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -31,6 +33,30 @@ func TestEveryStageAndKeyIsDocumentedOnce(t *testing.T) {
 		for _, k := range settings.Keys(s) {
 			declare(spec.Type+"."+k.Name, k.Doc)
 		}
+	}
+}
+
+func TestEveryStageIsInTheRegistry(t *testing.T) {
+	known := map[string]bool{"cuda.Sink": true, "gorgonia.Stage": true} // no file can give them a function
+	for _, s := range stages.All() {
+		known[fmt.Sprintf("%T", s)] = true
+	}
+	files, _ := filepath.Glob(filepath.Join(testkit.Root(t), "stages", "*", "*.go"))
+	method, found := regexp.MustCompile(`(?m)^func \((?:\w+ )?([A-Z]\w*)\) Spec\(\)`), 0
+	for _, file := range files {
+		text, err := os.ReadFile(file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, m := range method.FindAllSubmatch(text, -1) {
+			found++
+			if name := filepath.Base(filepath.Dir(file)) + "." + string(m[1]); !known[name] {
+				t.Errorf("add %s{} to All in stages/stages.go", name)
+			}
+		}
+	}
+	if found < len(known) {
+		t.Errorf("the sources declare %d stages, and %d are known", found, len(known))
 	}
 }
 
