@@ -38,6 +38,7 @@ func benchCommand(types []pipeline.Stage) *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&backendName, "backend", "auto", "what to time: auto, cuda or cpu")
+	offer(cmd, "backend", pipeline.CPU.Choices())
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd
 }

@@ -79,8 +79,40 @@ func TestTheWallConfigShowsFourCameras(t *testing.T) {
 	}
 }
 
-func TestTheCamerasPagesExampleLoads(t *testing.T) {
+func TestTheShaderConfigDrawsEdgesInItsInk(t *testing.T) {
 	w := newWorkspace(t)
-	w.write("example.yaml", regexp.MustCompile("(?s)```yaml\n(.*?)```").FindStringSubmatch(w.page("cameras.md"))[1])
-	w.pipectl(0, "validate", "example.yaml")
+	w.runConfig("shader.yaml", []string{"cam"}, "--frames", "2", "--set", "edges.params.ink=[1, 0.5, 0]")
+	orange := func(r, g, b uint32) bool { return r > 200 && g > 100 && g < 135 && b < 10 }
+	if got := w.share("out/shader.png", image.Rect(0, 40, 960, 300), orange); got < 0.005 || got > 0.2 {
+		t.Errorf("%.3f of the bars are inked", got)
+	}
+}
+
+func TestTheSubscribeConfigShowsWhatThePublishConfigShares(t *testing.T) {
+	w := newWorkspace(t)
+	w.write("publish.yaml", w.page("../configs/publish.yaml"))
+	publisher := w.command("run", "publish.yaml", "--set", "cam.device=/dev/video-absent", "--set", "cam.size=320x180", "--set", "out.socket=a.sock")
+	w.must(publisher.Start())
+	w.runConfig("subscribe.yaml", nil, "--frames", "3", "--set", "cam.socket=a.sock", "--set", "screen.snapshot=last.png")
+	w.must(publisher.Process.Signal(os.Interrupt))
+	w.must(publisher.Wait())
+	if cyan := w.share("last.png", image.Rect(0, 0, 320, 180), func(r, g, b uint32) bool { return r < 30 && g > 225 && b > 225 }); cyan < 0.05 {
+		t.Error("the test picture's cyan bar is missing")
+	}
+}
+
+// That they all validate is a test of package stages.
+func TestEveryConfigIsRunByATest(t *testing.T) {
+	w := newWorkspace(t)
+	tests, _ := filepath.Glob(filepath.Join(testkit.Root(t), "cli", "*_test.go"))
+	var source strings.Builder
+	for _, test := range tests {
+		source.WriteString(w.page("../cli/" + filepath.Base(test)))
+	}
+	configs, _ := filepath.Glob(filepath.Join(testkit.Root(t), "configs", "*.yaml"))
+	for _, config := range configs {
+		if name := filepath.Base(config); !regexp.MustCompile(`["/]` + regexp.QuoteMeta(name) + `"`).MatchString(source.String()) {
+			t.Errorf("no test names %s", name)
+		}
+	}
 }

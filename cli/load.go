@@ -33,8 +33,15 @@ func (f *graphFile) attach(cmd *cobra.Command) *cobra.Command {
 		}
 		return f.relabel(run(cmd, args))
 	}
+	cmd.ValidArgsFunction = func(_ *cobra.Command, args []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		if len(args) > 0 {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		return []string{"yaml", "yml"}, cobra.ShellCompDirectiveFilterFileExt
+	}
 	f.replay.declare(cmd)
 	cmd.Flags().StringVar(&f.backend, "backend", "", "where kernels run, in place of the file's choice: auto, cuda or cpu")
+	offer(cmd, "backend", pipeline.CPU.Choices())
 	cmd.Flags().StringArrayVar(&f.set, "set", nil, "override the file with `stage.key=value`, such as rect.from.memory=managed; repeatable")
 	return cmd
 }

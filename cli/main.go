@@ -65,7 +65,7 @@ func newRoot(types []pipeline.Stage) *cobra.Command {
 	root := &cobra.Command{
 		Use:           "pipectl",
 		Short:         "Run camera pipelines, from a source through CUDA and EGL to a screen",
-		Example:       "  pipectl run configs/camera.yaml\n  pipectl plan configs/camera.yaml --target orin",
+		Example:       "  pipectl init\n  pipectl run camera.yaml\n  pipectl plan camera.yaml --target orin",
 		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -75,7 +75,12 @@ func newRoot(types []pipeline.Stage) *cobra.Command {
 		},
 	}
 	root.SetVersionTemplate("pipectl {{.Version}}\n")
-	root.AddCommand(runCommand(types), validateCommand(types), planCommand(types), probeCommand(types),
+	root.AddCommand(initCommand(types), runCommand(types), validateCommand(types), planCommand(types), probeCommand(types),
 		tuneCommand(types), benchCommand(types), stagesCommand(types), schemaCommand(types), versionCommand())
 	return root
+}
+
+// offer has a shell complete a flag's value from a list, and from the files where none of it fits.
+func offer(cmd *cobra.Command, flag string, values []string) {
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveDefault)))
 }

@@ -50,6 +50,7 @@ func planCommand(types []pipeline.Stage) *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&target, "target", "", "plan for `BOARD|FILE`: "+strings.Join(pipeline.Boards(), ", ")+", or what probe --json wrote")
+	offer(cmd, "target", pipeline.Boards())
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	cmd.Flags().BoolVar(&asDot, "dot", false, "print a Graphviz graph")
 	return file.attach(cmd)
