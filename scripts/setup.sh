@@ -113,3 +113,19 @@ with_mcap() {
       @mcap/core@2.2.2 @mcap/support@1.1.0 @foxglove/wasm-zstd@1.0.1 @foxglove/wasm-lz4@1.0.2 \
       @foxglove/rosmsg@5.0.5 @foxglove/rosmsg2-serialization@3.1.0 >&2 || fail "could not install @mcap/core"
 }
+
+# cuda_toolkit prints the folder of ptxas, NVRTC and CUDA's headers, which need no GPU.
+cuda_toolkit() {
+  local ptxas
+  ptxas=$(from_conda cuda-12.9-dev ptxas cuda-version=12.9 cuda-nvcc-tools cuda-nvrtc cuda-cudart-dev cuda-driver-dev) || exit
+  echo "${ptxas%/bin/ptxas}"
+}
+
+# with_cuda_headers lets gorgonia.org/cu build, against a stub of the driver. Unlike CGO_CFLAGS,
+# these variables leave every other package in Go's build cache.
+with_cuda_headers() {
+  local cuda targets
+  cuda=$(cuda_toolkit) || exit
+  targets=("$cuda"/targets/*)
+  export CPATH=${targets[0]}/include LIBRARY_PATH=${targets[0]}/lib/stubs
+}

@@ -1,0 +1,12 @@
+# A placeholder: an ideal camera that sees 56 degrees across. Do not fly with it.
+image_width: 640
+image_height: 480
+camera_matrix:
+  rows: 3
+  cols: 3
+  data: [600, 0, 319.5, 0, 600, 239.5, 0, 0, 1]
+distortion_model: plumb_bob
+distortion_coefficients:
+  rows: 1
+  cols: 5
+  data: [0, 0, 0, 0, 0]

@@ -1,0 +1,7 @@
+stages:
+  cam:
+    type: subscribe
+    socket: /tmp/eglpipe-camera.sock
+  screen:
+    type: display
+    from: cam
