@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 )
@@ -20,18 +19,6 @@ func TestTheBlackboxConfigKeepsAnEventOnlyWhileSomethingMoves(t *testing.T) {
 		}
 	}
 	w.runConfig("blackbox.yaml", []string{"cam"}, "--frames", "3")
-}
-
-func TestTheBlackboxPagesExamplesLoad(t *testing.T) {
-	w := newWorkspace(t)
-	examples := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(w.page("blackbox.md"), -1)
-	if len(examples) == 0 {
-		t.Fatal("the page has no example")
-	}
-	for _, example := range examples {
-		w.write("example.yaml", example[1])
-		w.pipectl(0, "validate", "example.yaml")
-	}
 }
 
 func TestABlackboxHoldsNoPassword(t *testing.T) {

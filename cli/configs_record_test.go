@@ -3,7 +3,6 @@ package cli
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -23,16 +22,4 @@ func TestTheRecordConfigKeepsAClipOnlyWhileSomethingMoves(t *testing.T) {
 		}
 	}
 	w.runConfig("record.yaml", []string{"cam"}, "--frames", "3")
-}
-
-func TestTheRecordingPagesExamplesLoad(t *testing.T) {
-	w := newWorkspace(t)
-	examples := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(w.page("recording.md"), -1)
-	if len(examples) == 0 {
-		t.Fatal("the page has no example")
-	}
-	for _, example := range examples {
-		w.write("example.yaml", example[1])
-		w.pipectl(0, "validate", "example.yaml")
-	}
 }

@@ -25,15 +25,22 @@ import (
 	"errors"
 	"fmt"
 	"image"
+	"net/http"
 
 	"github.com/eglpipe/eglpipe/frame"
+	"github.com/eglpipe/eglpipe/monitor"
 	"github.com/eglpipe/eglpipe/pipeline"
 	"github.com/eglpipe/eglpipe/stages"
 	"github.com/eglpipe/eglpipe/stages/capture"
 	"github.com/eglpipe/eglpipe/stages/cuda"
+	"github.com/eglpipe/eglpipe/stages/vision"
 )
 
 var (
+	g        *pipeline.Graph
+	input    *pipeline.Node
+	mux      *http.ServeMux
+	token    string
 	contract pipeline.Contract
 	ptx      []byte
 )
@@ -50,6 +57,11 @@ func (w workspace) buildEmbeddingPage() (program string) {
 			w.write("main.go", code)
 		default:
 			fragments += fmt.Sprintf("func _(ctx context.Context) error {\n%sreturn nil\n}\n", code)
+		}
+	}
+	for _, page := range []string{"detection.md", "monitoring.md"} {
+		for _, code := range blocks(w.page(page), "go") {
+			fragments += fmt.Sprintf("func _(ctx context.Context) {\n%s%s}\n", code, map[string]string{"monitoring.md": "_, _ = f, err\n"}[page])
 		}
 	}
 	w.write("fragments.go", fragments)
