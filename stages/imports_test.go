@@ -16,11 +16,12 @@ const module = "github.com/eglpipe/eglpipe/"
 type listed struct {
 	ImportPath, Name                        string
 	Imports, Deps, CgoLDFLAGS, CgoPkgConfig []string
+	GoFiles, CgoFiles                       []string
 }
 
 // listPackages gives the module's packages and all that they import, with the module's path cut off.
 func listPackages(t *testing.T) (ours []listed, all map[string]listed) {
-	text := testkit.Tool(t, "go", "list", "-deps", "-json=ImportPath,Name,Imports,Deps,CgoLDFLAGS,CgoPkgConfig", module+"...")
+	text := testkit.Tool(t, "go", "list", "-deps", "-json=ImportPath,Name,Imports,Deps,CgoLDFLAGS,CgoPkgConfig,GoFiles,CgoFiles", module+"...")
 	all = map[string]listed{}
 	for d := json.NewDecoder(bytes.NewReader(bytes.ReplaceAll(text, []byte(module), []byte("./")))); d.More(); {
 		var p listed
@@ -92,7 +93,7 @@ func TestOnlyThesePackagesArePublic(t *testing.T) {
 	ours, _ := listPackages(t)
 	var public []string
 	for _, p := range ours {
-		if p.Name != "main" && !strings.Contains(p.ImportPath, "/internal/") {
+		if p.Name != "main" && len(p.GoFiles)+len(p.CgoFiles) > 0 && !strings.Contains(p.ImportPath, "/internal/") {
 			public = append(public, strings.TrimPrefix(p.ImportPath, "./"))
 		}
 	}
