@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"os"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,6 +20,8 @@ import (
 // logFormat is --log.
 type logFormat string
 
+var logFormats = []string{"text", "json"}
+
 func (f *logFormat) declare(flags *pflag.FlagSet) {
 	*f = "text"
 	flags.Var(f, "log", "write standard error as text, or as json with one object a line")
@@ -28,8 +31,8 @@ func (f *logFormat) String() string { return string(*f) }
 func (*logFormat) Type() string     { return "FORMAT" }
 
 func (f *logFormat) Set(name string) error {
-	if name = strings.ToLower(name); name != "text" && name != "json" {
-		return errors.New(settings.Hint(name, []string{"text", "json"}))
+	if name = strings.ToLower(name); !slices.Contains(logFormats, name) {
+		return errors.New(settings.Hint(name, logFormats))
 	}
 	*f = logFormat(name)
 	return nil

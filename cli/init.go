@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -30,8 +31,8 @@ func initCommand(types []pipeline.Stage) *cobra.Command {
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			path := append(args, "camera.yaml")[0]
-			if filepath.Base(path) == schemaFile {
-				return wrongCallf("%s is the schema's name; give the pipeline another", schemaFile)
+			if err := checkStarterName(path); err != nil {
+				return err
 			}
 			s := newStarter(pipeline.Probe([]pipeline.Stage{display.Display{}}), capture.Cameras())
 			text, err := s.yaml()
@@ -50,12 +51,21 @@ func initCommand(types []pipeline.Stage) *cobra.Command {
 	}
 }
 
+func checkStarterName(path string) error {
+	_, name := filepath.Split(path)
+	switch info, err := os.Stat(path); {
+	case path == "-":
+	case name == schemaFile:
+		return wrongCallf("%s is the schema's name; give the pipeline another", schemaFile)
+	case name == "", name == ".", name == "..", err == nil && !info.Mode().IsRegular():
+		return wrongCallf("%q is no file's name; give one such as camera.yaml, or - to print the pipeline", path)
+	}
+	return nil
+}
+
 // writeNew takes an empty file for none, since a shell makes that of "pipectl init > camera.yaml".
 func writeNew(path string, text []byte) error {
-	switch info, err := os.Stat(path); {
-	case err == nil && info.IsDir(), strings.HasSuffix(path, "/"), path == "":
-		return fmt.Errorf("%q is no file's name; give one such as camera.yaml", path)
-	case err == nil && info.Size() > 0:
+	if info, err := os.Lstat(path); err == nil && (!info.Mode().IsRegular() || info.Size() > 0) {
 		return fs.ErrExist
 	}
 	return atomicfile.Write(path, func(w io.Writer) error {
@@ -80,10 +90,21 @@ func (s starter) finish(c *console, path string, types []pipeline.Stage) error {
 		return err
 	}
 	c.println(fmt.Sprintf("Wrote %s, which shows %s and works on %s.", path, s.found(), s.processor()))
-	next := "Next: pipectl run " + path
+	next := "Next: pipectl run " + shellWord(path)
 	if s.Window.Absent != "" {
 		next += " --duration 3s"
 	}
 	c.println(next)
 	return nil
+}
+
+// shellWord spells a path so that it can be pasted into a command line.
+func shellWord(path string) string {
+	if strings.HasPrefix(path, "-") {
+		path = "./" + path
+	}
+	if regexp.MustCompile(`^[\pL\pN_./-]+$`).MatchString(path) {
+		return path
+	}
+	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
 }

@@ -2,9 +2,11 @@ package cli
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/eglpipe/eglpipe/frame"
@@ -39,16 +41,31 @@ func TestInitReplacesNothing(t *testing.T) {
 	w := newWorkspace(t)
 	w.write("sub/"+schemaFile, "{}")
 	w.must(os.Symlink("p.yaml", filepath.Join(w.dir, "link.yaml")))
+	w.must(os.Symlink("gone.yaml", filepath.Join(w.dir, "dangling.yaml")))
+	w.must(syscall.Mkfifo(filepath.Join(w.dir, "pipe"), 0o600))
 	for name, want := range map[string]string{
 		"p.yaml": "p.yaml exists", "link.yaml": "link.yaml exists", "sub": "no file's name", "new/": "no file's name",
 		"": "no file's name", schemaFile: "the schema's name", "p.yaml/a.yaml": "not a directory",
+		"dangling.yaml": "dangling.yaml exists", "pipe": "no file's name", "new/.": "no file's name", "new/..": "no file's name",
 	} {
 		_, log := w.pipectl(2, "init", name)
 		w.expect(log, want)
 	}
 	_, log := w.pipectl(0, "init", "sub/a.yaml")
-	if w.expect(log, "another program's or version's"); w.read("p.yaml") != smallFile || w.read("sub/"+schemaFile) != "{}" || w.count("*") != 3+w.count("cache") {
+	if w.expect(log, "another program's or version's"); w.read("p.yaml") != smallFile || w.read("sub/"+schemaFile) != "{}" || w.count("*") != 5+w.count("cache") {
 		t.Error("a file has changed, or one has been left")
+	}
+}
+
+func TestInitsNextCommandCanBePastedIntoAShell(t *testing.T) {
+	w := newWorkspace(t)
+	for name, want := range map[string]string{"my cam.yaml": "my cam.yaml", "it's $HOME.yaml": "it's $HOME.yaml", "-a.yaml": "./-a.yaml"} {
+		_, log := w.pipectl(0, "init", "--", name)
+		_, next, _ := strings.Cut(log, "Next: ")
+		got, err := exec.CommandContext(t.Context(), "sh", "-c", `pipectl() { printf %s "$2"; }; `+next).Output()
+		if err != nil || string(got) != want {
+			t.Errorf("a shell finds the file %q in %q, want %q: %v", got, next, want, err)
+		}
 	}
 }
 
@@ -115,7 +132,7 @@ func TestInitSuitsEachMachine(t *testing.T) {
 
 func TestShellsCompleteFilesBackendsBoardsAndTypes(t *testing.T) {
 	w := newWorkspace(t)
-	for line, want := range map[string]string{"run ": "yaml yml", "run --backend ": "auto cuda cpu", "plan --target ": "orin", "stages ": "undistort"} {
+	for line, want := range map[string]string{"run ": "yaml yml", "run --backend ": "auto cuda cpu", "run --log ": "text json", "plan --target ": "orin", "stages ": "undistort"} {
 		out, _ := w.pipectl(0, append([]string{"__complete"}, strings.Split(line, " ")...)...)
 		w.expect(out, want)
 	}

@@ -51,6 +51,7 @@ func runCommand(types []pipeline.Stage) *cobra.Command {
 	cmd.Flags().DurationVar(&r.options.Duration, "duration", 0, "stop this long after the start, such as 10s or 5m")
 	cmd.Flags().StringVar(&r.statsPath, "stats", "", "write the statistics to `OUT.json` at the end, also after a failure")
 	new(logFormat).declare(cmd.Flags()) // which Main has read
+	offer(cmd, "log", logFormats)
 	for _, c := range r.beside {
 		c.declare(cmd)
 	}
