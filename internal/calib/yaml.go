@@ -3,6 +3,8 @@ package calib
 import (
 	"errors"
 	"regexp"
+	"strings"
+	"unicode"
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
@@ -23,8 +25,7 @@ func parseYAML(text []byte) (*node, error) {
 	}
 	file, err := parser.Parse(tokens, 0)
 	if syntax, ok := errors.AsType[yaml.Error](err); ok && syntax.GetToken() != nil {
-		return nil, errorAt(syntax.GetToken().Position.Line, "%s%s; correct the syntax, or get the whole file if it is cut off",
-			fieldBefore(syntax.GetToken()), syntax.GetMessage())
+		return nil, explain(syntax, string(text))
 	}
 	if err != nil {
 		return nil, err
@@ -35,6 +36,20 @@ func parseYAML(text []byte) (*node, error) {
 		}
 	}
 	return &node{}, nil
+}
+
+// explain names the two causes of a syntax error that an editor does not show.
+func explain(syntax yaml.Error, text string) error {
+	at := syntax.GetToken()
+	line, lines := at.Position.Line, strings.Split(text, "\n")
+	special := func(r rune) bool { return r != ' ' && unicode.Is(unicode.Zs, r) }
+	switch {
+	case strings.Contains(syntax.GetMessage(), "\t"):
+		return errorAt(line, "has a tab where YAML allows only plain spaces")
+	case line >= 1 && line <= len(lines) && strings.ContainsFunc(lines[line-1], special):
+		return errorAt(line, "has a no-break or other special space; replace it with a plain one")
+	}
+	return errorAt(line, "%s%s; correct the syntax, or get the whole file if it is cut off", fieldBefore(at), syntax.GetMessage())
 }
 
 // fieldBefore names the field in which a token stands, as the prefix of a message.
