@@ -90,21 +90,25 @@ func (s stopwatch) measure(b *testing.B, url, transport string) {
 	const width = numberBits * cell
 	launched := time.Now()
 	corners := launch(b, "rtspsrc location="+url+" protocols="+transport+" latency=0 ! rtph264depay ! avdec_h264 max-threads=1 ! videocrop right=1168 bottom=704")
-	next := func() time.Duration {
+	next := func() int {
 		rgb, n := readBytes(b, corners, 3*width*cell), 0
 		for bit := range numberBits {
 			n |= int(rgb[3*(cell/2*width+bit*cell+cell/2)+1]>>7) << bit
 		}
-		return time.Since(*s.given[n].Load())
+		return n
 	}
 	next()
 	first := time.Since(launched)
-	for range 30 {
+	for range 30 { // until a keyframe has come, the numbers may be wrong
 		next()
 	}
 	var delays []time.Duration
 	for b.Loop() {
-		delays = append(delays, next())
+		given := s.given[next()].Load()
+		if given == nil {
+			b.Fatal("the client shows a number that the source has not given")
+		}
+		delays = append(delays, time.Since(*given))
 	}
 	slices.Sort(delays)
 	b.ReportMetric(first.Seconds()*1000, "first-ms")
