@@ -114,6 +114,21 @@ func (n names) addValue(path string, v any) {
 	}
 }
 
+// addMetrics lists the metrics of a scrape with their labels, and each state and reason among those.
+func (n names) addMetrics(scrape string) {
+	for _, metric := range regexp.MustCompile(`(?m)^# TYPE (eglpipe_.*)`).FindAllStringSubmatch(scrape, -1) {
+		n.add("metric", metric[1])
+	}
+	for _, sample := range regexp.MustCompile(`(?m)^(eglpipe_\w+)\{(.*)\}`).FindAllStringSubmatch(scrape, -1) {
+		for label := range strings.SplitSeq(sample[2], ",") {
+			if name, _, _ := strings.Cut(label, "="); name != "state" && name != "reason" {
+				label = name
+			}
+			n.add("label", sample[1], label)
+		}
+	}
+}
+
 // addServed lists the routes that answer, and the fields and metrics behind them.
 func (n names) addServed(w workspace) {
 	w.write("live.yaml", "stages:\n  cam: {type: test, size: 64x48}\n  box: {type: blackbox, from: cam, path: a.mcap, before: 1s}\n")
@@ -145,9 +160,7 @@ func (n names) addServed(w workspace) {
 	w.decode(string(ask("GET /status.json")), &status)
 	status["stats"] = nil // as those of --stats
 	n.addValue("status", status)
-	for _, metric := range regexp.MustCompile(`(?m)^# TYPE (eglpipe_.*)`).FindAllStringSubmatch(string(ask("GET /metrics")), -1) {
-		n.add("metric", metric[1])
-	}
+	n.addMetrics(string(ask("GET /metrics")))
 	w.must(cmd.Process.Signal(os.Interrupt))
 	w.must(cmd.Wait())
 }
