@@ -125,7 +125,4 @@ func (s *Server) signal(signal syscall.Signal) {
 	}
 }
 
-// Log returns what the server has printed since its last Start.
-func (s *Server) Log() string { return s.process.output() }
-
 func loopback(port int) string { return fmt.Sprintf("127.0.0.1:%d", port) }
