@@ -55,7 +55,7 @@ func TestHTTPPrintsItsAddressAndNeverItsToken(t *testing.T) {
 	const token = "0f6c1d9e7b"
 	w := newWorkspace(t)
 	w.write("live.yaml", "stages:\n  cam: {type: test, size: 64x48}\n  end: {type: discard, from: cam}\n")
-	cmd := w.command("run", "live.yaml", "--http", "0", "--stats", "stats.json")
+	cmd := w.command("run", "live.yaml", "--http", "0", "--stats", "stats.json", "--backend", "cpu")
 	cmd.Env = append(cmd.Env, tokenVariable+"="+token+"\r") // as from a file with CRLF
 	pipe, err := cmd.StderrPipe()
 	w.must(err)

@@ -24,7 +24,7 @@ func drawnHalved(h *harness, r frame.Results) *image.RGBA {
 		h.must(err)
 		h.t.Cleanup(func() { h.must(w.Close()) })
 		return pipeline.WorkerFunc(func(ctx context.Context, in []*frame.Frame, out *frame.Frame) error {
-			out.Results = r
+			in[0].Results, out.Results = r, r // as a run would merge them
 			return w.Process(ctx, in, out)
 		}), nil
 	}), c.Format, in, 0))

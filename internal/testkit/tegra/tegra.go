@@ -32,6 +32,9 @@ func Build(t *testing.T) Driver {
 		t.Skip("this is the child process")
 	}
 	testkit.NeedNative(t)
+	if _, err := os.Stat("/dev/nvidiactl"); err == nil {
+		testkit.Skip(t, "tool", "the stand-in draws with Mesa, and here the system's EGL would load NVIDIA's driver")
+	}
 	dir := t.TempDir()
 	if err := os.CopyFS(dir, sources); err != nil {
 		t.Fatal(err)
