@@ -9,6 +9,18 @@ static void hush(const char *domain, GLogLevelFlags level, const char *text, gpo
 		g_log_default_handler(domain, level, text, data);
 }
 
+// NVDEC and libav have the same rank in 1.22, so decodebin would go by their names and take libav.
+static void break_tie(const char *name) {
+	guint major, minor, micro, nano;
+	gst_version(&major, &minor, &micro, &nano);
+	GstElementFactory *factory = minor == 22 ? gst_element_factory_find(name) : NULL;
+	if (!factory)
+		return;
+	if (gst_plugin_feature_get_rank(GST_PLUGIN_FEATURE(factory)) == GST_RANK_PRIMARY)
+		gst_plugin_feature_set_rank(GST_PLUGIN_FEATURE(factory), GST_RANK_PRIMARY + 1);
+	gst_object_unref(factory);
+}
+
 char *eg_init(void) {
 	if (!g_getenv("GST_DEBUG")) {
 		GLogFunc previous = g_log_set_default_handler(hush, NULL);
@@ -19,8 +31,11 @@ char *eg_init(void) {
 	gst_segtrap_set_enabled(FALSE);
 
 	GError *error = NULL;
-	if (gst_init_check(NULL, NULL, &error))
+	if (gst_init_check(NULL, NULL, &error)) {
+		break_tie("nvh264dec");
+		break_tie("nvh265dec");
 		return NULL;
+	}
 	char *cause = g_strdup(error ? error->message : "it gives no reason");
 	g_clear_error(&error);
 	return cause;
