@@ -93,11 +93,14 @@ func TestFilesDecodeAsInFFmpeg(t *testing.T) {
 			t.Parallel()
 			path := encode(t, c.file, "testsrc=s="+c.size, c.options)
 			got := play(t, File{Path: path})
+			notes := strings.Join(got.info.Notes, "\n")
+			if c.file == "picture.bmp" && strings.Contains(notes, "gdkpixbufdec") { // some builds rank it above libav
+				c.pixel, c.reference, c.copies = frame.RGB, "rgb24", 0
+			}
 			if got.shots[0].Pixel != c.pixel || got.info.Copies != c.copies {
 				t.Fatalf("got %s after %d copies, want %s after %d", got.shots[0].Format, got.info.Copies, c.pixel, c.copies)
 			}
 			wantBytes(t, got.pixels(), decode(t, path, c.reference), c.within)
-			notes := strings.Join(got.info.Notes, "\n")
 			if !strings.Contains(notes, "decoded by") || strings.Count(notes, "videoconvert")+strings.Count(notes, "which copies") != c.copies {
 				t.Errorf("the notes are %q", notes)
 			}
