@@ -69,7 +69,8 @@ func (w workspace) buildEmbeddingPage() (program string) {
 	w.must(err)
 	w.write("go.sum", string(sums))
 
-	testkit.Tool(w, "go", "mod", "graph") // fetches the go.mod files of modules that only other systems build
+	// This fetches the go.mod files of modules that only other systems build.
+	testkit.Tool(w, "go", "mod", "graph")
 	build := []string{"build", "-mod=mod", "-buildvcs=false", "-ldflags=-s -w", "-o", "mine"} // -mod=mod tidies, offline
 	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		build = append(build, "-race") // whose packages are in the cache
