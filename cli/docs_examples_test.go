@@ -56,11 +56,14 @@ func TestTheManualsPipelinesRun(t *testing.T) {
 				for file, text := range map[string]string{"front.yaml": lens, "belly.yaml": lens, "rig.yaml": rig, "box.mcap": w.page("../stages/blackbox/testdata/version1.mcap"), "motorcycle_left.png": "-", "motorcycle_right.png": "-"} {
 					w.write(file, text)
 				}
-				if strings.Contains(example, "yolo11n.onnx") { // another detector, with its own keys
+				infers := strings.Contains(example, "yolo11n.onnx")
+				if infers { // another detector, with its own keys
 					for file, shared := range map[string]string{"yolo11n.onnx": "FastestDet.onnx", "coco.names": "FastestDet_coco.names"} {
 						w.must(os.Symlink(testkit.Shared(t, "models/"+shared), filepath.Join(w.dir, file)))
 					}
-					onnxtest.Need(t)
+					if !onnxtest.Find() {
+						testkit.Skip(t, "tool", "run scripts/onnxruntime")
+					}
 					example = strings.NewReplacer("640x640", "352x352", "labels:", "decoder: fastestdet, labels:").Replace(example)
 				}
 				if strings.Contains(example, "apriltag") || strings.HasPrefix(example, "tags:") {
@@ -69,7 +72,11 @@ func TestTheManualsPipelinesRun(t *testing.T) {
 				variables := strings.NewReplacer("${WIDTH}", "64", "${HEIGHT}", "48", "${HOME}", w.dir, "${CAMERA_PASSWORD}", "a", "${DOWNLINK_PASSWORD}", "b")
 				w.write("example.yaml", variables.Replace(w.wholeFile(example)))
 				w.pipectl(0, "validate", "example.yaml")
-				w.runAtADesk("example.yaml")
+				if infers { // other tests may have given this process too old a libstdc++ for ONNX Runtime
+					w.pipectl(0, "run", "example.yaml", "--set", "cam.type=test", "--frames", "2")
+				} else {
+					w.runAtADesk("example.yaml")
+				}
 			})
 		}
 	}
