@@ -4,13 +4,14 @@ import (
 	"errors"
 	"regexp"
 	"strings"
-	"unicode"
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
 	"github.com/goccy/go-yaml/token"
+
+	"github.com/eglpipe/eglpipe/internal/plaintext"
 )
 
 // OpenCV starts its files with "%YAML:1.0", which is not YAML.
@@ -42,11 +43,10 @@ func parseYAML(text []byte) (*node, error) {
 func explain(syntax yaml.Error, text string) error {
 	at := syntax.GetToken()
 	line, lines := at.Position.Line, strings.Split(text, "\n")
-	special := func(r rune) bool { return r != ' ' && unicode.Is(unicode.Zs, r) }
 	switch {
 	case strings.Contains(syntax.GetMessage(), "\t"):
 		return errorAt(line, "has a tab where YAML allows only plain spaces")
-	case line >= 1 && line <= len(lines) && strings.ContainsFunc(lines[line-1], special):
+	case line >= 1 && line <= len(lines) && plaintext.HasSpecialSpace(lines[line-1]):
 		return errorAt(line, "has a no-break or other special space; replace it with a plain one")
 	}
 	return errorAt(line, "%s%s; correct the syntax, or get the whole file if it is cut off", fieldBefore(at), syntax.GetMessage())

@@ -3,6 +3,7 @@
 package plaintext
 
 import (
+	"regexp"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -17,3 +18,8 @@ func Decode(raw string) (string, error) {
 	text, _, err := transform.String(unicode.BOMOverride(unicode.UTF8.NewDecoder()), raw)
 	return lineEnds.Replace(text), err
 }
+
+var specialSpace = regexp.MustCompile(`[^\P{Zs} ]`)
+
+// HasSpecialSpace reports a no-break or other special space, as text from a web page often has.
+func HasSpecialSpace(text string) bool { return specialSpace.MatchString(text) }

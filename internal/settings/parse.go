@@ -96,9 +96,6 @@ func (b *builder) document(text string) (root *Node) {
 	return root
 }
 
-// Text that is pasted from a web page often has these.
-var specialSpace = regexp.MustCompile(`[^\P{Zs} ]`)
-
 var bareVariable = regexp.MustCompile(`(^|[\[{,:]\s+|[\[{])[^\s"']*` + variablePattern + `.*[,\]}]`)
 
 func (b *builder) reportSyntax(err error, lines []string) {
@@ -110,7 +107,7 @@ func (b *builder) reportSyntax(err error, lines []string) {
 	at := b.at(syntax.GetToken())
 	advice := "check the indentation, put a space after each key's colon, and quote text that holds \": \""
 	switch {
-	case at.Line > 0 && at.Line <= len(lines) && specialSpace.MatchString(lines[at.Line-1]):
+	case at.Line > 0 && at.Line <= len(lines) && plaintext.HasSpecialSpace(lines[at.Line-1]):
 		advice = "replace the no-break or other special space on this line with a plain one"
 	case at.Line > 0 && at.Line <= len(lines) && bareVariable.MatchString(lines[at.Line-1]):
 		advice = `inside braces or brackets, quote a value that holds a variable, as in "${NAME}"`
