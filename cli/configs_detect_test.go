@@ -13,9 +13,7 @@ import (
 )
 
 func TestTheDetectConfigDrawsWhatItsModelFinds(t *testing.T) {
-	if !onnxtest.Find() {
-		testkit.Skip(t, "tool", "run scripts/onnxruntime")
-	}
+	onnxtest.NeedInChild(t)
 	w := newWorkspace(t)
 	copyIn := func(name, from string) string {
 		text, err := os.ReadFile(from)

@@ -61,9 +61,7 @@ func TestTheManualsPipelinesRun(t *testing.T) {
 					for file, shared := range map[string]string{"yolo11n.onnx": "FastestDet.onnx", "coco.names": "FastestDet_coco.names"} {
 						w.must(os.Symlink(testkit.Shared(t, "models/"+shared), filepath.Join(w.dir, file)))
 					}
-					if !onnxtest.Find() {
-						testkit.Skip(t, "tool", "run scripts/onnxruntime")
-					}
+					onnxtest.NeedInChild(t)
 					example = strings.NewReplacer("640x640", "352x352", "labels:", "decoder: fastestdet, labels:").Replace(example)
 				}
 				if strings.Contains(example, "apriltag") || strings.HasPrefix(example, "tags:") {

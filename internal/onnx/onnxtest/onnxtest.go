@@ -32,6 +32,14 @@ func Need(t testing.TB) {
 	}
 }
 
+// NeedInChild is Need for a test that leaves the loading to a child process.
+func NeedInChild(t testing.TB) {
+	t.Helper()
+	if !Find() {
+		testkit.Skip(t, "tool", "run scripts/onnxruntime")
+	}
+}
+
 // Type is one of onnx.proto's types of numbers.
 type Type int
 
